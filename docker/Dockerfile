@@ -1,0 +1,122 @@
+# Every platform and mode goes through these stages; `farm build --dry-run` prints the arguments.
+# There is no syntax line, so that BuildKit pulls nothing but the base images.
+
+ARG BASE_IMAGE
+ARG HOST_IMAGE=scratch
+# "x86" in cross mode. With "none" the x86 stages are never built and /opt/host is empty.
+ARG HOST=none
+
+# Named contexts replace these when there is something to put in them.
+FROM scratch AS keys
+FROM scratch AS python
+FROM scratch AS host-python
+FROM scratch AS pip
+FROM scratch AS source
+FROM scratch AS wheels
+FROM scratch AS recipe
+FROM scratch AS saved-cache
+
+FROM scratch AS base-none
+FROM scratch AS tools-none
+FROM --platform=linux/amd64 ${HOST_IMAGE} AS base-x86
+
+FROM scratch AS apt-scripts
+COPY scripts/apt-install scripts/x86-runtime.sh /
+COPY --from=keys / /keys/
+
+
+# x86 builds of the compilers and tools in the toolchain stage.
+FROM base-x86 AS tools-x86
+ARG HOST_PACKAGES
+ARG HOST_REPOSITORIES
+RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
+    APT_REPOSITORIES="$HOST_REPOSITORIES" sh /opt/farm/apt-install $HOST_PACKAGES
+COPY --from=host-python / /opt/python/
+ARG HOST_PIP_PACKAGES
+RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,target=/opt/pip \
+    --mount=type=secret,id=ca --mount=type=secret,id=pip \
+    PATH=/opt/python/bin:$PATH && \
+    if [ "$HOST_PIP_PACKAGES" ]; then sh /opt/pip-install python3 --target /opt/tools $HOST_PIP_PACKAGES; fi
+
+FROM base-${HOST} AS host-base
+FROM tools-${HOST} AS host-tools
+
+
+# What a freshly flashed board has, as far as PyTorch is concerned.
+FROM --platform=linux/arm64 ${BASE_IMAGE} AS stock
+ARG APT_REPOSITORIES
+ARG STOCK_PACKAGES
+RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
+    --mount=from=host-base,target=/opt/host \
+    sh /opt/farm/apt-install $STOCK_PACKAGES
+
+
+FROM stock AS toolchain
+ARG BUILD_PACKAGES
+RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
+    --mount=from=host-base,target=/opt/host \
+    sh /opt/farm/apt-install $BUILD_PACKAGES
+COPY --from=python / /opt/python/
+ARG PYTHON
+RUN --mount=source=scripts/make-venv,target=/opt/farm/make-venv \
+    --mount=source=scripts/host_generators.py,target=/opt/farm/host_generators.py \
+    sh /opt/farm/make-venv
+ARG PIP_TOOLS
+ARG PIP_PACKAGES
+RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,target=/opt/pip \
+    --mount=type=secret,id=ca --mount=type=secret,id=pip \
+    if [ "$PIP_TOOLS" ]; then sh /opt/pip-install /opt/venv/bin/python --target /opt/tools $PIP_TOOLS; fi && \
+    if [ "$PIP_PACKAGES" ]; then sh /opt/pip-install /opt/venv/bin/python $PIP_PACKAGES; fi
+
+
+# The toolchain, ready for its mode. From here on, every RUN must mount the host tools.
+FROM toolchain AS builder
+COPY --chmod=755 scripts/ /opt/farm/
+ARG CC
+ARG CXX
+ARG CUDACXX
+ARG CANARY_GPU
+ARG HOST_PROGRAMS
+ENV CC=$CC CXX=$CXX LC_ALL=C.UTF-8 \
+    PATH=/opt/venv/bin:/opt/tools/cmake/data/bin:/opt/tools/bin:/usr/local/cuda/bin:$PATH
+RUN --mount=from=host-tools,target=/opt/host /opt/farm/prove-toolchain
+
+
+FROM scratch AS toolchain-facts
+COPY --from=builder /opt/toolchain.txt /
+
+
+FROM builder AS compile
+ENV CMAKE_C_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
+    CMAKE_CXX_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
+    CMAKE_CUDA_COMPILER_LAUNCHER=/opt/farm/launch-nvcc \
+    CCACHE_DIR=/cache/ccache CCACHE_TEMPDIR=/tmp/ccache CCACHE_MAXSIZE=20G CCACHE_DEPEND=1 \
+    CCACHE_COMPILERCHECK=content CCACHE_NOHASHDIR=1 \
+    CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,pch_defines,time_macros
+ARG CACHE_ID
+# A new value runs this step again. --no-cache would erase the compiler cache too.
+ARG ATTEMPT
+WORKDIR /build/src
+RUN --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
+    --mount=from=recipe,target=/recipe --mount=from=wheels,target=/wheels \
+    --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
+    --mount=type=secret,id=run,required=true \
+    /opt/farm/host-python -B /opt/steps/build.py
+
+
+FROM scratch AS checked
+COPY --from=compile /out/ /
+
+
+FROM stock AS import
+ARG PACKAGE
+RUN --mount=source=scripts/import-check,target=/opt/import-check \
+    --mount=from=toolchain,source=/opt/venv,target=/opt/venv \
+    --mount=from=toolchain,source=/opt/python,target=/opt/python \
+    --mount=from=toolchain,source=/usr/lib/python3/dist-packages,target=/opt/system-packages \
+    --mount=from=wheels,target=/wheels --mount=from=compile,source=/out,target=/out \
+    sh /opt/import-check "$PACKAGE" && cp -r /out /imported
+
+
+FROM scratch AS artifacts
+COPY --from=import /imported/ /

@@ -1,0 +1,90 @@
+"""Turns one package's source, the working folder, into its artifacts in /out.
+
+Runs inside the image, on Python 3.6 or later. /recipe/package.json is a farm.model.Package, and
+the `run` secret holds what must not be part of BuildKit's cache key, such as the number of jobs.
+"""
+
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any, Dict, List
+
+import libtorch
+import wheels
+from compiler import check, compile_wheel
+from journal import Journal, StepFailed
+from usage import Meter
+
+OUT = Path("/out")
+GIVEN_WHEELS = Path("/wheels")
+
+
+def apply_patch(journal: Journal, patch: Path) -> None:
+    names = re.findall(r"^\+\+\+ [^/\s]+/(\S+)", patch.read_text(encoding="utf-8"), re.MULTILINE)
+
+    def contents() -> List[bytes]:
+        return [Path(name).read_bytes() for name in names if Path(name).exists()]
+
+    before = contents()
+    command = ["patch", "-p1", "--forward", "--batch", "--fuzz=0", "--input", str(patch)]
+    if not journal.run(command):
+        raise StepFailed(f"the patch {patch.name} does not apply to this source")
+    if contents() == before:
+        raise StepFailed(f"the patch {patch.name} changes nothing")
+
+
+def prepare(journal: Journal, package: Dict[str, Any]) -> None:
+    journal.tell("phase", f"preparing {package['name']}")
+    for patch in sorted(Path("/recipe/patches").glob("*/*")):
+        apply_patch(journal, patch)
+    for wheel in GIVEN_WHEELS.glob("*.whl"):
+        wheels.unpack(wheel, next(Path("/opt/venv/lib").glob("python*/site-packages")))
+    for line in package["prepare"]:
+        journal.require("sh", "-ec", line)
+
+
+def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any]) -> None:
+    tree = Path("/tmp/wheel")
+    OUT.mkdir()
+    if package["source"]["kind"] == "wheel":
+        (wheel,) = Path().glob("*.whl")
+        shutil.copy(str(wheel), str(OUT))
+        wheels.unpack(wheel, tree)
+    else:
+        prepare(journal, package)
+        if run["check"]:
+            check(journal, package, run["jobs"], OUT)
+            return
+        wheel = compile_wheel(journal, package, run["jobs"])
+        journal.tell("phase", f"packing {package['name']}")
+        wheels.unpack(wheel, tree)
+        wheels.relocate(journal, tree)
+        wheels.pack(tree, OUT / wheel.name)
+    if package["name"] == "torch":
+        journal.tell("phase", "packing libtorch")
+        libtorch.pack(tree, wheel.name.split("-")[1], OUT)
+    shutil.rmtree(str(tree))
+
+
+def main() -> int:
+    package = json.loads(Path("/recipe/package.json").read_text(encoding="utf-8"))
+    run = json.loads(Path("/run/secrets/run").read_text(encoding="utf-8"))
+    os.environ.pop("PYTHONPATH", None)  # That of host-python, not the build's.
+    os.environ.update(package["env"], **run["env"])
+    record = Path("/cache/runs", run["name"])
+    record.parent.mkdir(parents=True, exist_ok=True)
+    journal = Journal(Path(f"{record}.log"))
+    try:
+        with Meter(Path(f"{record}.json")):
+            make_artifacts(journal, package, run)
+    except StepFailed as failure:
+        journal.tell("error", str(failure))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,107 @@
+"""Runs a package's own build command and watches it: features, progress and lack of memory."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any, Dict, List, Set
+
+from journal import Journal, StepFailed
+
+STEP = re.compile(r"\[(\d+/\d+)\] ")
+FEATURE_ON = re.compile(r"--\s+(\w+)\s*: (?:ON|1|TRUE|YES)\s*$", re.IGNORECASE)
+CONFIGURED = re.compile(r"-- Build files have been written to: (.+)")
+KILLED = re.compile(
+    r"Killed signal terminated program|internal compiler error: Killed|died due to signal 9"
+    r"|terminated with signal 9|^Killed$|out of memory allocating|virtual memory exhausted"
+)
+
+
+class Watcher:
+    def __init__(self, journal: Journal, required: List[str], configure_only: bool = False) -> None:
+        self.journal = journal
+        self.required = required
+        self.configure_only = configure_only
+        self.features: Set[str] = set()
+        self.build_folder = ""
+        self.out_of_memory = False
+
+    def __call__(self, line: str) -> bool:
+        line = line.strip()
+        step, feature = STEP.match(line), FEATURE_ON.match(line)
+        configured = CONFIGURED.match(line)
+        if step:
+            self.journal.tell("step", step.group(1))
+        elif feature:
+            self.features.add(feature.group(1))
+        elif KILLED.search(line):
+            self.out_of_memory = True
+        # Configuring can configure helper projects too, in folders further down.
+        elif configured and is_top_build_folder(Path(configured.group(1))):
+            self.build_folder = configured.group(1)
+            self.require_features()
+            return not self.configure_only
+        return True
+
+    def require_features(self) -> None:
+        missing = [name for name in self.required if name not in self.features]
+        if missing:
+            raise StepFailed(
+                f"configuration turned {', '.join(missing)} off although the recipe needs it: "
+                "its library was not found in the image"
+            )
+
+
+def is_top_build_folder(folder: Path) -> bool:
+    cache = (folder / "CMakeCache.txt").read_text(encoding="utf-8", errors="replace")
+    return f"CMAKE_HOME_DIRECTORY:INTERNAL={Path.cwd()}\n" in cache
+
+
+def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
+    journal.tell("phase", f"compiling {package['name']}")
+    watcher = Watcher(journal, package["requires_features"])
+    while True:
+        os.environ["MAX_JOBS"] = os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = str(jobs)
+        watcher.out_of_memory = False
+        if journal.run(["sh", "-ec", package["build"]], watcher):
+            break
+        if not watcher.out_of_memory:
+            raise StepFailed(f"compiling {package['name']} failed")
+        if jobs == 1:
+            raise StepFailed("the builder ran out of memory with a single job")
+        jobs //= 2
+        os.environ["HEAVY_JOBS"] = str(max(1, int(os.environ["HEAVY_JOBS"]) // 2))
+        journal.tell("note", f"the builder ran out of memory; going on with --jobs {jobs}")
+    watcher.require_features()
+    journal.run(["ccache", "--show-stats"])
+
+    made = list(Path("dist").glob(f"{package['name']}-{package['version']}-*.whl"))
+    if len(made) != 1:
+        found = ", ".join(path.name for path in Path("dist").glob("*")) or "nothing"
+        raise StepFailed(f"expected a wheel of version {package['version']} in dist/, not {found}")
+    return made[0]
+
+
+def check(journal: Journal, package: Dict[str, Any], jobs: int, out: Path) -> None:
+    """Configure, then compile only the targets that the package's `check` patterns pick."""
+    journal.tell("phase", f"configuring {package['name']}")
+    watcher = Watcher(journal, package["requires_features"], configure_only=True)
+    if not journal.run(["sh", "-ec", package["build"]], watcher) or not watcher.build_folder:
+        raise StepFailed(f"configuring {package['name']} failed")
+
+    ninja = ["ninja", "-C", watcher.build_folder]
+    listing = subprocess.check_output([*ninja, "-t", "targets", "all"], encoding="utf-8")
+    known = [line.rpartition(":")[0] for line in listing.splitlines()]
+    targets: List[str] = []
+    for pattern in package["check"]:
+        matches = [target for target in known if re.search(pattern, target)]
+        if not matches:
+            raise StepFailed(f"no build target matches the check pattern {pattern}")
+        targets += matches
+
+    journal.tell("phase", f"compiling {len(targets)} of its targets")
+    if not journal.run([*ninja, f"-j{jobs}", *targets], watcher):
+        raise StepFailed(f"compiling {package['name']} failed")
+    for target in targets:
+        shutil.copy(os.path.join(watcher.build_folder, target), str(out))

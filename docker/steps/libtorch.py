@@ -1,0 +1,54 @@
+"""Makes the libtorch archive from an unpacked torch wheel, so that one compile gives both."""
+
+import re
+import tarfile
+from pathlib import Path
+from typing import Optional
+
+PYTHON_ONLY = ("libtorch_python.so", "libnnapi_backend.so")
+
+PKG_CONFIG = """\
+prefix=${{pcfiledir}}/../..
+libdir=${{prefix}}/lib
+includedir=${{prefix}}/include
+
+Name: torch
+Description: PyTorch's C++ library
+Version: {version}
+Cflags: -I${{includedir}} -I${{includedir}}/torch/csrc/api/include {flags}
+Libs: -L${{libdir}} -Wl,-rpath,${{libdir}} {libraries}
+"""
+
+
+def pkg_config(torch: Path, version: str) -> str:
+    config = (torch / "share/cmake/Torch/TorchConfig.cmake").read_text(encoding="utf-8")
+    flags = [f"-std=c++{number}" for number in re.findall(r"CXX_STANDARD (\d+)", config)[:1]]
+    flags += re.findall(r"-D_GLIBCXX_USE_CXX11_ABI=[01]", config)[:1]
+    names = ("torch", "torch_cuda", "torch_cpu", "c10_cuda", "c10")
+    present = [f"-l{name}" for name in names if (torch / f"lib/lib{name}.so").exists()]
+    # No program names a symbol of libtorch_cuda, so --as-needed would drop it and its kernels.
+    # One word, because CMake and pkg-config reorder separate flags.
+    kept = ",".join(["-Wl,--push-state,--no-as-needed", *present, "--pop-state"])
+    libraries = " ".join([kept, *present])
+    return PKG_CONFIG.format(version=version, flags=" ".join(flags), libraries=libraries)
+
+
+def for_cpp(member: tarfile.TarInfo) -> Optional[tarfile.TarInfo]:
+    return None if member.name.endswith(PYTHON_ONLY) else member
+
+
+def pack(tree: Path, version: str, out: Path) -> None:
+    torch = tree / "torch"
+    # Published wheels keep the libraries that they bundle in a folder beside the package.
+    for bundled in tree.glob("torch.libs/*"):
+        bundled.rename(torch / "lib" / bundled.name)
+    (torch / "lib/pkgconfig").mkdir(exist_ok=True)
+    (torch / "lib/pkgconfig/torch.pc").write_text(pkg_config(torch, version), encoding="utf-8")
+    (torch / "build-version").write_text(version + "\n", encoding="utf-8")
+
+    path = out / f"libtorch-{version}-linux_aarch64.tar.gz"
+    with tarfile.open(str(path), "w:gz", compresslevel=3) as archive:
+        for name in ("build-version", "include", "lib", "share"):
+            archive.add(str(torch / name), f"libtorch/{name}", filter=for_cpp)
+        for licence in tree.glob("*.dist-info/**/LICENSE"):
+            archive.add(str(licence), "libtorch/LICENSE")

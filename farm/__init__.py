@@ -1,0 +1,1 @@
+"""Build PyTorch for NVIDIA Jetson boards, and prove it on them."""

@@ -1,0 +1,93 @@
+"""The `farm` command. Each subcommand is the `command` function of the module of its name."""
+
+import sys
+import traceback
+import warnings
+from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from farm.cli.common import err, print_json, warn
+from farm.errors import FarmError, InputError
+
+COMMANDS = (
+    "targets",
+    "build",
+    "builds",
+    "audit",
+    "devices",
+    "validate",
+    "emulator",
+    "explain",
+    "doctor",
+    "matrix",
+    "publish",
+    "bundle",
+    "install",
+)
+INTERRUPTED = 130
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"farm {version('jetson-farm')}")
+        raise typer.Exit
+
+
+def _farm(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Build PyTorch wheels and libtorch for NVIDIA Jetsons, and prove them on your boards.
+
+    Example: farm build --target xavier
+    """
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_farm,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    # Importing only the command that runs keeps start-up short.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(import_module(f"farm.cli.{name}").command)
+    return app
+
+
+def _report(error: FarmError, as_json: bool) -> int:
+    if as_json:
+        print_json({"error": {"code": error.code, "message": error.message, "fix": error.fix}})
+    err.print(Text.assemble(("error: ", "bold red"), error.message))
+    err.print(Text.assemble(("fix: ", "bold"), error.fix))
+    return error.exit_code
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    as_json = "--json" in arguments
+    warnings.showwarning = lambda message, *_, **__: warn(str(message))
+    try:
+        status = _app(arguments)(arguments or ["--help"], "farm", standalone_mode=False)
+    except FarmError as error:
+        return _report(error, as_json)
+    except typer.TyperException as error:
+        command = " ".join(["farm", *(name for name in arguments[:1] if name in COMMANDS)])
+        usage = InputError("usage", error.format_message(), f"See `{command} --help`.")
+        return _report(usage, as_json)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except Exception as error:
+        traceback.print_exc()
+        bug = FarmError("bug", f"farm has a bug: {error!r}", "Report it with the traceback above.")
+        return _report(bug, as_json)
+    if status == INTERRUPTED:
+        _report(FarmError("interrupted", "Interrupted.", "Run it again to go on."), as_json)
+    return int(status or 0)

@@ -1,0 +1,60 @@
+"""The options and the ways of printing that commands share."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
+StoreOption = Annotated[
+    Path | None,
+    typer.Option("--store", metavar="DIR", help="The store of builds. Default: $FARM_STORE."),
+]
+InventoryOption = Annotated[
+    Path | None,
+    typer.Option("--inventory", metavar="FILE", help="The boards. Default: ./inventory.yaml."),
+]
+CatalogOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--catalog",
+        metavar="DIR",
+        envvar="FARM_CATALOG",
+        help="A folder of your own platforms and patches.",
+    ),
+]
+JetpackOption = Annotated[
+    str | None, typer.Option("--jetpack", metavar="V", help="A JetPack or L4T version.")
+]
+PythonOption = Annotated[
+    str | None, typer.Option("--python", metavar="V", help="Default: the board's own Python.")
+]
+
+# Markup is off because much of what is printed comes from users, logs and boards.
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(to_jsonable_python(document), indent=2))
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    # A pipe has no width to fit, and whoever reads it wants whole lines.
+    console = out if out.is_terminal else Console(markup=False, emoji=False, width=1000)
+    console.print(table)
+
+
+def warn(message: str) -> None:
+    err.print(Text.assemble(("warning: ", "bold yellow"), message))

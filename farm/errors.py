@@ -1,0 +1,51 @@
+"""One family of errors. Each names its cause and its fix, and has an exit code."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FarmError(Exception):
+    """Something that the user can act on. `code` is a stable name for programs."""
+
+    exit_code = 70
+
+    def __init__(self, code: str, message: str, fix: str) -> None:
+        super().__init__(code, message, fix)
+        self.code = code
+        self.message = message
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class ArtifactError(FarmError):
+    """The wheel or archive is wrong."""
+
+    exit_code = 1
+
+
+class InputError(FarmError):
+    """Bad flags, a bad file, or a request that nothing can satisfy."""
+
+    exit_code = 2
+
+
+class BuildError(FarmError):
+    """The build started and failed."""
+
+    exit_code = 3
+
+
+class LabError(FarmError):
+    """The engine, the network or a board is at fault, not the artifact."""
+
+    exit_code = 4
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The fix for a name that is not one of `choices`."""
+    known = sorted(choices)
+    if close := get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {', '.join(known)}."

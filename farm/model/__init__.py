@@ -1,0 +1,1 @@
+"""The typed, immutable values that pass between the parts of farm."""

@@ -1,0 +1,58 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from farm.model.plan import Plan
+from farm.model.value import Value
+
+SCHEMA = 1
+
+
+class Artifact(Value):
+    kind: Literal["wheel", "libtorch"]
+    name: str  # "torch", "libtorch", "torchvision"
+    version: str
+    path: Path  # Absolute in memory, and relative on disk so that a store can move.
+    sha256: str
+
+
+class PinnedSource(Value):
+    package: str
+    kind: str
+    location: str
+    pin: str  # A commit, or a sha256 of the content.
+
+
+class Usage(Value):
+    """What compiling and packing cost, summed over every run that it took."""
+
+    runs: int = 1
+    wall_seconds: float = 0
+    cpu_seconds: float = 0
+    serial_seconds: float = 0  # Wall time in which at most one process was running.
+    emulated_cpu_seconds: float = 0
+    peak_memory_bytes: int = 0
+
+
+class Manifest(Value):
+    schema_version: int = Field(default=SCHEMA, alias="schema")
+    id: str
+    created: datetime
+    plan: Plan
+    artifacts: tuple[Artifact, ...]
+    sources: tuple[PinnedSource, ...] = ()
+    base_image_digest: str = ""
+    toolchain: dict[str, str] = Field(default_factory=dict)
+    builder: str = ""
+    usage: Usage = Usage()
+    last_run: Usage = Usage()  # The run that finished it, alone.
+
+    @property
+    def wheels(self) -> tuple[Artifact, ...]:
+        return tuple(artifact for artifact in self.artifacts if artifact.kind == "wheel")
+
+    @property
+    def libtorch(self) -> Artifact | None:
+        return next((artifact for artifact in self.artifacts if artifact.kind == "libtorch"), None)

@@ -1,0 +1,33 @@
+from typing import Literal
+
+from farm.model.value import Value
+
+Mode = Literal["native", "emulated", "cross"]
+
+
+class Plan(Value):
+    """A recipe and how it is run, as `farm build --dry-run` shows it and manifests keep it."""
+
+    id: str
+    target: str
+    platform: str
+    jetpack: str | None
+    l4t: str | None
+    cuda: str | None
+    cudnn: str | None
+    torch: str
+    python: str
+    cuda_archs: tuple[str, ...]
+    packages: tuple[str, ...]  # ("torch", "torchvision")
+    mode: Mode
+    base_image: str
+    dockerfile: str
+    compiler: str
+    jobs: int
+    env: dict[str, str]
+    apt_packages: tuple[str, ...]
+    pip_packages: tuple[str, ...]
+    patches: tuple[str, ...]
+    command: tuple[str, ...]
+    evidence: str
+    warnings: tuple[str, ...] = ()

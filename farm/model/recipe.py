@@ -1,0 +1,103 @@
+"""What to build and in which image: the catalog's answer to a request."""
+
+from pathlib import Path
+from typing import Literal
+
+from farm.model.target import Target
+from farm.model.value import Value
+
+Evidence = Literal["built", "rehearsed", "published facts"]
+
+
+class PinnedFile(Value):
+    """A URL, a path in the Debian mirror (`pool/...`), or an absolute path on this machine."""
+
+    location: str
+    sha256: str
+
+
+class Source(Value):
+    """Where a package comes from.
+
+    git       `location` is a repository and `tag` its tag; `commit`, if set, must be the tag's.
+    checkout  `location` is a local git checkout.
+    archive   `files` is one tar or zip archive.
+    debian    `files` are the upstream tarball and the debian.tar of a source package.
+    wheel     `files` is one finished wheel, so nothing is compiled.
+    """
+
+    kind: Literal["git", "checkout", "archive", "debian", "wheel"]
+    location: str = ""
+    tag: str | None = None
+    commit: str | None = None
+    files: tuple[PinnedFile, ...] = ()
+
+
+class Package(Value):
+    """One wheel to compile. docker/steps/build.py reads it inside the image."""
+
+    name: str  # "torch", "torchvision" or "torchaudio"
+    version: str  # With the local label that names the platform: "2.1.0+jp5.1.sm87".
+    source: Source
+    patches: tuple[Path, ...] = ()
+    prepare: tuple[str, ...] = ()  # Shell lines, run in the source after the patches.
+    build: str  # The shell line that leaves the wheel in dist/.
+    env: dict[str, str] = {}
+    requires_features: tuple[str, ...] = ()  # Must be on in CMake's summary, like USE_CUDA.
+    check: tuple[str, ...] = ()  # Patterns of the ninja targets that `--check` compiles.
+
+
+class BaseImage(Value):
+    """An image to pull or, with `debian_suite`, one that can be bootstrapped if pulling fails."""
+
+    reference: str
+    debian_suite: str | None = None
+
+
+class Repository(Value):
+    """An apt repository, with the key that signs it."""
+
+    url: str
+    suite: str
+    components: tuple[str, ...] = ("main",)
+    key: str  # A URL or an absolute path.
+    fingerprint: str
+
+
+class Image(Value):
+    """The arguments of docker/Dockerfile. Those named `host_` are x86, for cross mode."""
+
+    base: BaseImage
+    repositories: tuple[Repository, ...] = ()
+    stock_packages: tuple[str, ...]  # What a stock board has: Python, g++, run-time libraries.
+    build_packages: tuple[str, ...]  # What compiling needs beyond them.
+    pip_tools: tuple[str, ...] = ()  # Pinned cmake and ninja, installed for both architectures.
+    pip_packages: tuple[str, ...] = ()  # What the build's Python needs to build and to import.
+    standalone_python: bool = False  # The image has no package for the Python asked for.
+    cc: str
+    cxx: str
+    nvcc: str | None = None  # Its path.
+    host_base: BaseImage
+    host_repositories: tuple[Repository, ...] = ()
+    host_packages: tuple[str, ...]
+    host_pip_packages: tuple[str, ...] = ()  # What PyTorch's generators import.
+    host_programs: tuple[str, ...] = ()  # More paths to swap for x86 builds, like nvcc's cicc.
+
+
+class Needs(Value):
+    """What a builder must have, in GB."""
+
+    disk: float
+    memory: float  # With swap, for a single job.
+    memory_per_job: float
+    memory_per_nvcc: float
+
+
+class Recipe(Value):
+    target: Target
+    torch: str  # "2.1.0"
+    image: Image
+    packages: tuple[Package, ...]  # torch first.
+    needs: Needs
+    evidence: Evidence
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,21 @@
+from farm.model.value import Value
+
+
+class Target(Value):
+    """A kind of board as freshly flashed with one system: what a binary for it may rely on."""
+
+    name: str  # "orin-nx"
+    platform: str  # The file under images/, such as "jetpack-5.1".
+    jetpack: str | None
+    l4t: str | None
+    cuda: str | None  # "11.4"
+    cudnn: str | None  # "8.6"
+    cuda_archs: tuple[str, ...]  # ("8.7",); empty without a GPU.
+    python: str  # The one asked for, else the system's own.
+    system_python: str
+    glibc: str  # "2.31"
+    glibcxx: str  # "3.4.28"
+    cxxabi: str  # "1.3.12"
+    openblas: str | None  # The version that the system's packages give.
+    libraries: tuple[str, ...]  # The SONAMEs that a stock board supplies.
+    qemu_cpu: str  # The nearest CPU that QEMU knows.

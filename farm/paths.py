@@ -1,0 +1,32 @@
+"""Where farm keeps things."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def data_dir(name: str) -> Path:
+    """`docker` or `images`: inside an installed package, beside the package in a checkout."""
+    installed = _PACKAGE / "data" / name
+    return installed if installed.is_dir() else _PACKAGE.parent / name
+
+
+def cache_dir() -> Path:
+    """What can be made again: sources, downloads and compiled objects."""
+    return _user_dir("FARM_CACHE", "XDG_CACHE_HOME", ".cache", "farm")
+
+
+def state_dir() -> Path:
+    """What is running on this machine, such as the emulator's address and keys."""
+    return _user_dir("FARM_STATE", "XDG_STATE_HOME", ".local/state", "farm")
+
+
+def store_dir() -> Path:
+    """Finished builds and their results."""
+    return _user_dir("FARM_STORE", "XDG_DATA_HOME", ".local/share", "farm/store")
+
+
+def _user_dir(override: str, xdg_variable: str, xdg_default: str, name: str) -> Path:
+    base = Path(os.environ.get(xdg_variable) or Path.home() / xdg_default)
+    return Path(os.environ.get(override) or base / name).expanduser().absolute()

@@ -1,0 +1,130 @@
+"""The store: `builds/<id>/` holds a manifest, its files and its results; `logs/` every log."""
+
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from farm.errors import InputError
+from farm.model.manifest import SCHEMA, Manifest
+from farm.paths import store_dir
+
+MANIFEST = "manifest.json"
+
+
+class Store:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = root.expanduser().absolute() if root else store_dir()
+
+    def folder(self, build_id: str) -> Path:
+        return self.root / "builds" / build_id
+
+    def builds(self) -> list[Manifest]:
+        """Every build that can be read, newest first."""
+        manifests = []
+        for build_id in self._ids():
+            try:
+                manifests.append(self._read(build_id))
+            except InputError as error:
+                warnings.warn(f"{error.message} {error.fix}", stacklevel=2)
+        return sorted(manifests, key=lambda manifest: manifest.created, reverse=True)
+
+    def find(self, build_id: str) -> Manifest | None:
+        return self._read(build_id) if build_id in self._ids() else None
+
+    def get(self, prefix: str) -> Manifest:
+        """The one build whose id starts with `prefix`."""
+        return self._read(self._complete(prefix))
+
+    def remove(self, prefix: str) -> str:
+        build_id = self._complete(prefix)
+        with self.lock(build_id), self.scratch(build_id) as scratch:
+            self.folder(build_id).rename(scratch / "removed")
+        return build_id
+
+    def lock(self, build_id: str) -> FileLock:
+        """Held by whoever makes or removes a build. The system frees it if its holder dies."""
+        return FileLock(self._subfolder("locks") / f"{build_id}.lock")
+
+    def log_path(self, name: str) -> Path:
+        return self._subfolder("logs") / f"{name}.log"
+
+    @contextmanager
+    def scratch(self, build_id: str) -> Iterator[Path]:
+        """An empty folder on the store's disk, for the holder of the build's lock."""
+        partial = self._subfolder("partial")
+        for abandoned in partial.glob(f"{build_id}-*"):
+            shutil.rmtree(abandoned)
+        with tempfile.TemporaryDirectory(prefix=f"{build_id}-", dir=partial) as folder:
+            yield Path(folder)
+
+    def add(self, manifest: Manifest, scratch: Path) -> Manifest:
+        """Move the manifest's files, which lie under `scratch`, into the store, all at once."""
+        whole = scratch / "whole"
+        whole.mkdir()
+        for artifact in manifest.artifacts:
+            artifact.path.rename(whole / artifact.path.name)
+        text = _with_files_in(Path(), manifest).model_dump_json(indent=2)
+        (whole / MANIFEST).write_text(text + "\n", encoding="utf-8")
+        for path in whole.iterdir():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+
+        destination = self._subfolder("builds") / manifest.id
+        if destination.exists():  # Rebuilt: the old results are not about these files.
+            destination.rename(scratch / "replaced")
+        whole.rename(destination)
+        return self._read(manifest.id)
+
+    def _subfolder(self, name: str) -> Path:
+        try:
+            (self.root / name).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                "bad-store",
+                f"Cannot write to the store at {self.root}: {error.strerror}.",
+                "Give --store or FARM_STORE a folder that you can write to.",
+            ) from error
+        return self.root / name
+
+    def _ids(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob(f"builds/*/{MANIFEST}"))
+
+    def _complete(self, prefix: str) -> str:
+        matches = [known for known in self._ids() if prefix and known.startswith(prefix.lower())]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            message = f"{prefix!r} starts several build ids: {', '.join(matches)}."
+            raise InputError("ambiguous-build", message, "Give more of the id.")
+        message = f"There is no build {prefix!r} in {self.root}."
+        raise InputError("unknown-build", message, "`farm builds` lists the stored builds.")
+
+    def _read(self, build_id: str) -> Manifest:
+        path = self.folder(build_id) / MANIFEST
+        try:
+            manifest = Manifest.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise InputError(
+                "bad-manifest",
+                f"{path} is damaged: {error.errors()[0]['msg']}.",
+                f"Restore it, or run `farm builds --remove {build_id}` and build again.",
+            ) from error
+        if manifest.schema_version > SCHEMA:
+            message = f"{path} has schema {manifest.schema_version}, from a later farm."
+            raise InputError("newer-manifest", message, "Upgrade farm.")
+        return _with_files_in(path.parent, manifest)
+
+
+def _with_files_in(folder: Path, manifest: Manifest) -> Manifest:
+    artifacts = tuple(
+        artifact.model_copy(update={"path": folder / artifact.path.name})
+        for artifact in manifest.artifacts
+    )
+    return manifest.model_copy(update={"artifacts": artifacts})
