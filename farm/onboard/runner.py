@@ -1,0 +1,300 @@
+"""Runs the suites on a board and reports each test as it ends.
+
+Start
+    Copy this whole folder (Python, C++, CMake and ini files) to the board under the name
+    `onboard`, and run, without a terminal:
+
+        ENVIRONMENT/bin/python onboard/runner.py JOB.json
+
+    Keep stdin open and write nothing to it. When it closes, or on SIGHUP, SIGINT or SIGTERM, the
+    tests and all that they started are killed. They die too if the runner itself is killed.
+
+Environment
+    torch, pytest (6.2 or later) and NumPy (below 2 for torch before 2.3; not 1.19.5, which dies
+    on JetPack 4). `link` also needs cmake, in the environment's bin folder or on PATH, and make.
+    `link` and `nan` need g++ (or $CXX). torchvision is tested if it is installed.
+
+Job (paths are absolute; only `work` is required)
+    work          a folder for everything that is written, made if absent; the caller removes it
+    suites        any of "cuda", "link" and "nan"; default all three
+    gpu           false if the board is declared to have none; default true
+    libtorch      the unpacked archive's `libtorch` folder; default null, the installed wheel's own
+    tests         the user's pytest files or folders, reported as the suite "user"
+    models        [{"path": TorchScript file, "inputs": "1x28" or null}], reported as the suite
+                  "model"; `inputs` is as the user typed it: "1x3x224x224,1x16:int64"
+    test_timeout  seconds for one test, compiling included; default 900
+    timeout       seconds for everything; default 7200
+
+Events (stdout holds one JSON object a line and nothing else)
+    {"event": "plan", "suites": {NAME: number of tests}}    once for each suite, maybe in parts
+    {"event": "start", "suite", "test"}
+    {"event": "result", "suite", "test", "outcome", "code", "message", "detail", "seconds"}
+    {"event": "alive"}                                      after 5 seconds of silence
+    {"event": "end", "timed_out": bool}                     last; without it the run was cut short
+
+    `outcome` is "passed", "failed", "skipped" or "error". An error is the lab's fault and not the
+    build's: a full disk or no compiler. `code` names the kind of failure ("crash", "hang",
+    "missing-gpu", "faulty-library", ...; see docs/suites.md) or is null. `message` is one
+    paragraph: the cause, or why the test was skipped. `detail` is the traceback and output, cut
+    to 20,000 characters.
+
+    A result can come without a start or a plan, as when torch cannot be imported. Every suite
+    that was due gets at least one. A test that crashes or hangs fails alone, and the rest run in
+    a new process. When `timeout` is reached, each suite that is unfinished gets a failure. With
+    `gpu` false, every test that needs a GPU is skipped, which is the whole of `cuda`.
+
+Exit status
+    0 after "end", whatever the results. Anything else comes with its reason on stderr.
+"""
+
+import json
+import os
+import resource
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
+
+Event = Dict[str, Any]
+
+HERE = Path(__file__).resolve().parent
+SUITES = HERE / "suites"
+HEARTBEAT_SECONDS = 5
+POLL_SECONDS = 0.2
+DETAIL_CHARACTERS = 20000
+
+
+class Job(NamedTuple):
+    work: str
+    suites: List[str] = ["cuda", "link", "nan"]  # noqa: RUF012
+    gpu: bool = True
+    libtorch: Optional[str] = None
+    tests: List[str] = []  # noqa: RUF012
+    models: List[Dict[str, Optional[str]]] = []  # noqa: RUF012
+    test_timeout: float = 900
+    timeout: float = 7200
+
+
+class Batch(NamedTuple):
+    """Suites that share a pytest process, since importing torch is slow on a board."""
+
+    suites: List[str]
+    arguments: List[str]
+
+
+def batches(job: Job) -> Iterator[Batch]:
+    suites = job.suites + (["model"] if job.models else [])
+    if suites:
+        arguments = [str(SUITES / name) for name in suites]
+        arguments += [f"--rootdir={SUITES}", f"--work={job.work}"]
+        arguments += [] if job.gpu else ["--no-gpu"]
+        arguments += [f"--libtorch={job.libtorch}"] if job.libtorch else []
+        for model in job.models:
+            arguments += [f"--model={model['path']}", f"--model-inputs={model.get('inputs') or ''}"]
+        yield Batch(suites, arguments)
+    if job.tests:
+        # Apart from the others: the user's files may change torch's settings as they are imported.
+        folders = [path if Path(path).is_dir() else str(Path(path).parent) for path in job.tests]
+        root = os.path.commonpath(folders)
+        yield Batch(["user"], [*job.tests, f"--rootdir={root}", f"--confcutdir={root}"])
+
+
+def environment(job: Job) -> Dict[str, str]:
+    """The tests' variables, which keep every cache and temporary file inside the work folder."""
+    caches = ("TMPDIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH")
+    return {
+        **os.environ,
+        **dict.fromkeys(caches, job.work),
+        "PATH": f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}",
+        "LC_ALL": "C.UTF-8",
+        "FARM_GPU": "1" if job.gpu else "0",
+    }
+
+
+def signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
+
+
+class Worker:
+    """One pytest process, in a process group of its own."""
+
+    def __init__(self, job: Job, batch: Batch, finished: Set[Tuple[str, str]]) -> None:
+        self._log = Path(job.work) / "pytest.log"
+        self._unread = b""
+        self._events, theirs = os.pipe()
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, str(HERE / "worker.py"), str(theirs)],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs],
+                cwd=job.work,
+                env=environment(job),
+                start_new_session=True,
+            )
+        os.close(theirs)
+        orders = {**batch._asdict(), "finished": sorted(finished)}
+        assert self._process.stdin
+        self._lifeline = self._process.stdin
+        self._lifeline.write(json.dumps(orders).encode() + b"\n")
+        self._lifeline.flush()
+
+    def read(self) -> Optional[List[Event]]:
+        """The events of the next moment, or None once the process is gone and has no more."""
+        gone = self._process.poll() is not None
+        ready = select.select([sys.stdin, self._events], [], [], 0 if gone else POLL_SECONDS)[0]
+        if sys.stdin in ready and not os.read(sys.stdin.fileno(), 4096):
+            sys.exit("Stopped: stdin was closed.")
+        if self._events not in ready:
+            return None if gone else []
+        data = os.read(self._events, 1 << 16)
+        if not data:
+            return None
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        return [json.loads(line) for line in lines]
+
+    def interrupt(self) -> None:
+        self._process.terminate()  # It prints where it is stuck, then dies.
+
+    def stop(self, patience: float) -> str:
+        """Kill the whole group, and say how pytest ended."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        status = self._process.wait()
+        self._lifeline.close()
+        os.close(self._events)
+        return f"killed by {signal_name(-status)}" if status < 0 else f"exit status {status}"
+
+    def output(self) -> str:
+        with self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - DETAIL_CHARACTERS))
+            return log.read().decode(errors="replace")
+
+
+class Run:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.deadline = time.monotonic() + job.timeout
+        self.timed_out = False
+        self.spoke_at = time.monotonic()
+        self.planned: Dict[str, Set[str]] = {}
+        self.finished: Set[Tuple[str, str]] = set()
+
+    def emit(self, event: Event) -> None:
+        if event["event"] == "result":
+            self.finished.add((event["suite"], event["test"]))
+            event["detail"] = shorten(event["detail"], DETAIL_CHARACTERS)
+            event["message"] = shorten(event["message"], DETAIL_CHARACTERS // 10)
+        print(json.dumps(event), flush=True)
+        self.spoke_at = time.monotonic()
+
+    def fail(
+        self, suite: str, test: str, code: str, message: str, detail: str = "", seconds: float = 0
+    ) -> None:
+        result = {"event": "result", "suite": suite, "test": test, "outcome": "failed"}
+        cause = {"code": code, "message": message, "detail": detail}
+        self.emit({**result, **cause, "seconds": round(seconds, 3)})
+
+    def run(self, batch: Batch) -> None:
+        while not self.timed_out and self.attempt(batch):
+            pass
+        for suite in batch.suites:
+            done = {test for name, test in self.finished if name == suite}
+            left = self.planned.get(suite, set()) - done
+            if self.timed_out and (left or not done):
+                message = f"The run's {self.job.timeout:g} s were up before this suite ended."
+                self.fail(suite, "(unfinished)", "timeout", message, "\n".join(sorted(left)))
+            elif left:
+                message = f"pytest stopped with {len(left)} of the tests not run."
+                self.fail(suite, "(unfinished)", "no-tests", message, "\n".join(sorted(left)))
+            elif not done:
+                self.fail(suite, "(no tests)", "no-tests", "pytest found no test to run.")
+
+    def attempt(self, batch: Batch) -> bool:
+        """Run what is left of the batch in one process. True if another should carry on."""
+        worker = Worker(self.job, batch, self.finished)
+        patience = 0
+        try:
+            last, seconds, hung = self.follow(worker)
+            if hung:
+                worker.interrupt()
+            patience = 5
+        finally:
+            ending = worker.stop(patience)
+        if last["event"] == "done":
+            return bool(last["again"])
+
+        if self.timed_out:
+            code, message = "timeout", f"The run's {self.job.timeout:g} s were up: {ending}."
+        elif hung:
+            code, message = "hang", f"No result after {self.job.test_timeout:g} s: {ending}."
+        else:
+            code, message = "crash", f"The process died: {ending}."
+        # Outside any one test or file, a new process would only end the same way.
+        suites = [last["suite"]] if last["suite"] else batch.suites
+        for suite in suites:
+            self.fail(suite, last["test"], code, message, worker.output(), seconds)
+        return bool(last["suite"])
+
+    def follow(self, worker: Worker) -> Tuple[Event, float, bool]:
+        """Relay events. Returns what the worker was last doing, for how long, and if it hung."""
+        last: Event = {"event": "step", "suite": None, "test": "(start Python)"}
+        since = time.monotonic()
+        while last["event"] != "done":
+            events = worker.read()
+            now = time.monotonic()
+            if events is None:
+                break
+            for event in events:
+                self.relay(event)
+                if event["event"] in ("step", "start", "done"):
+                    last, since = event, now
+            self.timed_out = now > self.deadline and last["event"] != "done"
+            if self.timed_out or now - since > self.job.test_timeout:
+                return last, now - since, True
+            if now - self.spoke_at > HEARTBEAT_SECONDS:
+                self.emit({"event": "alive"})
+        return last, time.monotonic() - since, False
+
+    def relay(self, event: Event) -> None:
+        if event["event"] in ("start", "result"):
+            self.emit(event)
+        elif event["event"] == "collected":
+            new = {
+                name: set(ids) for name, ids in event["tests"].items() if name not in self.planned
+            }
+            self.planned.update(new)
+            if new:
+                self.emit({"event": "plan", "suites": {name: len(new[name]) for name in new}})
+
+
+def shorten(text: str, limit: int) -> str:
+    half = limit // 2 - 4
+    return text if len(text) <= limit else f"{text[:half]}\n[...]\n{text[-half:]}"
+
+
+def main(job_file: str) -> None:
+    job = Job(**json.loads(Path(job_file).read_bytes()))
+    Path(job.work).mkdir(parents=True, exist_ok=True)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # One core file of torch can fill the disk.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: sys.exit(f"Stopped by {signal_name(number)}."))
+    signal.alarm(int(job.timeout) + 60)  # In case a dead link blocks a write to stdout.
+
+    run = Run(job)
+    for batch in batches(job):
+        run.run(batch)
+    run.emit({"event": "end", "timed_out": run.timed_out})
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("Usage: python runner.py JOB.json")
+    main(sys.argv[1])

@@ -1,0 +1,1 @@
+"""The suites. Each folder is one, and runs under plain pytest on any machine with torch."""

@@ -1,0 +1,173 @@
+"""The pytest process that runner.py starts, and the plugin through which it reports.
+
+Its orders are the first line of stdin. Besides the runner's own "start" and "result" it sends
+"step" (what to blame if it dies outside a test), "collected" and "done".
+"""
+
+import faulthandler
+import json
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
+
+if TYPE_CHECKING:
+    import pytest
+
+HERE = Path(__file__).resolve().parent
+PYTEST_OPTIONS = ["-q", "--tb=short", "--color=no", "--continue-on-collection-errors"]
+LAB_FAULTS = ("disk-full", "no-compiler")
+
+
+class Reporter:
+    def __init__(self, descriptor: int, orders: Dict[str, Any]) -> None:
+        os.set_inheritable(descriptor, False)
+        self.pipe = os.fdopen(descriptor, "w")
+        self.suites: List[str] = orders["suites"]
+        self.finished = {(suite, test) for suite, test in orders["finished"]}
+        self.reports: List[pytest.TestReport] = []
+        self.raised: Optional[BaseException] = None
+        self.again = False
+
+    def send(self, event: str, **fields: Any) -> None:
+        print(json.dumps({"event": event, **fields}), file=self.pipe, flush=True)
+
+    def step(self, name: str) -> None:
+        self.send("step", suite=None, test=f"({name})")
+
+    def result(
+        self,
+        name: Tuple[str, str],
+        outcome: str,
+        message: str = "",
+        detail: str = "",
+        code: Optional[str] = None,
+        seconds: float = 0,
+    ) -> None:
+        if outcome == "failed" and "No space left on device" in message:
+            code = "disk-full"
+        outcome = "error" if code in LAB_FAULTS else outcome
+        cause = {"outcome": outcome, "code": code, "message": message, "detail": detail}
+        self.send("result", suite=name[0], test=name[1], seconds=round(seconds, 3), **cause)
+
+    def name(self, node_id: str) -> Tuple[str, str]:
+        if self.suites == ["user"]:
+            return "user", node_id
+        suite, _, test = node_id.partition("/")
+        return suite, test
+
+    def pytest_make_collect_report(self, collector: "pytest.Collector") -> Any:
+        import pytest
+        from _pytest.reports import CollectReport  # Public only from pytest 7.
+
+        if not isinstance(collector, pytest.Module) or collector.nodeid.endswith("__init__.py"):
+            return None
+        suite, test = self.name(collector.nodeid)
+        if (suite, test) in self.finished:  # Importing it failed, or killed an earlier process.
+            return CollectReport(collector.nodeid, "passed", None, [])
+        self.send("step", suite=suite, test=test)
+        return None
+
+    def pytest_collectreport(self, report: "pytest.CollectReport") -> None:
+        if not report.passed:
+            suite, test = self.name(report.nodeid)
+            name = (suite, test) if suite in self.suites else (self.suites[0], report.nodeid)
+            self.result(name, report.outcome, summary(report), report.longreprtext)
+        self.step("collect tests")
+
+    def pytest_collection_finish(self, session: "pytest.Session") -> None:
+        tests: Dict[str, List[str]] = {suite: [] for suite in self.suites}
+        for item in session.items:
+            suite, test = self.name(item.nodeid)
+            tests[suite].append(test)
+        self.send("collected", tests=tests)
+        self.session = session
+        session.items = [i for i in session.items if self.name(i.nodeid) not in self.finished]
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.reports, self.raised = [], None
+        suite, test = self.name(nodeid)
+        self.send("start", suite=suite, test=test)
+
+    def pytest_exception_interact(self, call: "pytest.CallInfo[Any]") -> None:
+        if call.excinfo and not self.raised:
+            self.raised = call.excinfo.value
+
+    def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
+        self.reports.append(report)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        seconds = sum(report.duration for report in self.reports)
+        unpassed = [r for r in self.reports if r.failed] or [r for r in self.reports if r.skipped]
+        if not unpassed:
+            self.result(self.name(nodeid), "passed", seconds=seconds)
+        else:
+            report = unpassed[0]
+            code = getattr(self.raised, "fault_code", None)
+            message = str(self.raised) if code else summary(report)
+            output = [f"--- {title} ---\n{text}" for title, text in self.reports[-1].sections]
+            detail = "\n".join([report.longreprtext, *output]) if report.failed else ""
+            self.result(self.name(nodeid), report.outcome, message, detail, code, seconds)
+            if report.failed and "CUDA error" in message:
+                # Many such errors spoil the context, and would fail every later test.
+                self.again = True
+                self.session.shouldstop = "CUDA error"
+        self.step("between tests")
+
+
+def summary(report: Any) -> str:
+    """Why a test or a file failed or was skipped, without the traceback."""
+    if hasattr(report, "wasxfail"):
+        return f"Expected to fail. {report.wasxfail}".strip()
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[2]).replace("Skipped: ", "", 1)
+    if hasattr(report.longrepr, "reprcrash"):
+        return str(report.longrepr.reprcrash.message)
+    lines = report.longreprtext.splitlines()
+    return str(([line[1:] for line in lines if line.startswith("E ")] or lines)[-1].strip())
+
+
+def die_with_runner(events: int) -> None:
+    """Leave a process that kills this group when stdin closes. A thread could be held up."""
+    if os.fork() == 0:
+        os.close(events)
+        os.read(0, 1)
+        os.killpg(0, signal.SIGKILL)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+
+def run(reporter: Reporter, arguments: List[str]) -> None:
+    reporter.step("import torch")
+    try:
+        import torch  # noqa: F401
+    except Exception as error:
+        for suite in reporter.suites:
+            name, message = (suite, "(import torch)"), f"torch cannot be imported: {error}"
+            reporter.result(name, "failed", message, traceback.format_exc(), "import-failed")
+        return
+
+    reporter.step("start pytest")
+    import pytest
+
+    settings = ["-c", str(HERE / "suites/pytest.ini"), *PYTEST_OPTIONS]
+    status = pytest.main([*settings, *arguments], plugins=[reporter])
+    if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+        sys.exit(status)  # The runner reports it, with pytest's output.
+
+
+def main(events: int) -> None:
+    orders = json.loads(sys.stdin.readline())
+    die_with_runner(events)
+    sys.path.remove(str(HERE))  # Or our modules would hide the user's of the same name.
+    stderr = os.dup(2)  # pytest redirects the original.
+    faulthandler.enable(stderr)
+    faulthandler.register(signal.SIGTERM, stderr, chain=True)
+    reporter = Reporter(events, orders)
+    run(reporter, orders["arguments"])
+    reporter.send("done", again=reporter.again)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
