@@ -1,0 +1,67 @@
+"""Cuts a log of any size into passages, free of what terminals and editors add."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
+
+from farm.files import CHUNK_BYTES
+
+Log = BinaryIO | Iterable[str] | str
+
+LOOKAHEAD_BYTES = 4096
+# Colours, cursor movement and hyperlinks.
+ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
+# Colours whose escape character was lost or spelled out on the way through a clipboard.
+PASTED_COLOUR = re.compile(rb"\[(?:\d[\d;]{0,15}m|m\[K|K(?<=m\[K))")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`text[:end]` is this passage's own; the rest lets a message run on into the next one."""
+
+    text: bytes
+    end: int
+    first_line: int
+
+    def line_number(self, offset: int) -> int:
+        return self.first_line + self.text.count(b"\n", 0, offset)
+
+
+def passages(log: Log) -> Iterator[Passage]:
+    text, first_line = b"", 1
+    for chunk in _chunks(log):
+        text = _clean(text + chunk)
+        limit = len(text) - LOOKAHEAD_BYTES
+        if limit > 0:
+            end = text.rfind(b"\n", 0, limit) + 1 or limit
+            passage = Passage(text, end, first_line)
+            yield passage
+            text, first_line = text[end:], passage.line_number(end)
+    yield Passage(text, len(text), first_line)
+
+
+def _chunks(log: Log) -> Iterator[bytes]:
+    if hasattr(log, "readinto"):
+        yield from iter(partial(log.read, CHUNK_BYTES), b"")  # type: ignore[union-attr]
+        return
+    chunk = bytearray()
+    for line in [log] if isinstance(log, str) else log:
+        chunk += str(line).removesuffix("\n").encode(errors="replace") + b"\n"
+        if len(chunk) >= CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)
+
+
+def _clean(text: bytes) -> bytes:
+    # Each test is many times quicker than the change that it guards.
+    text = text.replace(b"\0", b"")
+    if b"\x1b" in text:
+        text = ESCAPE.sub(b"", text)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n")
+    if b"\xa0" in text:
+        text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    return PASTED_COLOUR.sub(b"", text)

@@ -1,0 +1,143 @@
+# Configuring and compiling PyTorch and its companions.
+
+- code: submodule-drift
+  match:
+    - 'Could not find any of CMakeLists\.txt.* in \S*third_party|Did you run ''git submodule update'
+    - 'third_party/\S+\s+(?:^)?(?:\s*^)?does not contain a CMakeLists\.txt'
+    - 'add_subdirectory given source\s+(?:^)?''\S*third_party/'
+    - 'fatal: .*(?:in submodule path|into submodule path)'
+  cause: A submodule of the source is empty or incomplete.
+  fix: Run `git submodule sync && git submodule update --init --recursive --force`, or let `farm build --target T --torch V` fetch the source.
+
+- code: submodule-drift
+  match:
+    - 'kineto\S*:\d+.*error: .*(?:marked ''override''|has no member|is not a member|abstract)'
+    - 'error: .*kineto.*(?:marked ''override''|has no member|is not a member)'
+  cause: The kineto submodule is not at the commit that this PyTorch pins.
+  fix: Run `git submodule update --init --recursive --force` and build from clean, or leave the profiler out with `farm build --target T --set USE_KINETO=0`.
+
+- code: submodule-drift
+  match: ['(?:torch/csrc|aten/src|caffe2|c10)/\S+:\d+.*error: .*marked ''override'',? but does not override']
+  unless: ['site-packages/torch/include|libtorch/include']
+  cause: PyTorch's source disagrees with a header that it builds on, most often because a submodule is not at its pinned commit.
+  fix: Look for a + in `git submodule status --recursive`, then run `git submodule update --init --recursive --force` and build from clean.
+
+- code: patch-failed
+  match: ['farm error: the patch \S+ (?:does not apply|changes nothing)|^Hunk #\d+ FAILED|error: .*patch does not apply']
+  cause: A patch was written for another version of the source, or is already in it.
+  fix: Give `--torch` the version that the `--source` really is, and start from an unpatched tree.
+
+- code: feature-turned-off
+  match: ['farm error: configuration turned (?P<features>[\w, ]+) off']
+  cause: Configuration turned {features} off, because it did not find the library.
+  fix: Add the library's -dev package to the platform's file, or do without it with `--set NAME=0`. `farm build --target T --check` tries it quickly.
+
+- code: compiler-too-new
+  match: ['unsupported (?:GNU|clang) version|is greater than the maximum required version by CUDA']
+  cause: This nvcc does not accept so new a host compiler. CUDA 10.2 stops at gcc 8, 12.2 at gcc 12 and 12.6 at gcc 13.
+  fix: Point CC, CXX and CUDAHOSTCXX at an older one. `farm build --target T` picks a compiler that fits.
+
+- code: compiler-crash
+  match: ['internal compiler error: (?:Segmentation fault|in |Illegal|Aborted|Bus error)|clang frontend command failed due to signal']
+  unless: ['qemu: uncaught target signal|unable to execute command: Killed']
+  cause: The compiler crashed. gcc 7 and 8 do on arm64 at std::copysign in PyTorch's CUDA kernels; a crash that moves between runs is QEMU or the hardware.
+  fix: If it is always the same file, use another compiler or patch that file. `farm build --target T --dry-run` shows the compiler and patches for a board.
+
+- code: compiler-too-old
+  match:
+    - '(?:GCC|g\+\+)[- ]\S+ or (?:later|newer) is required|need GCC \d+ or later|too old version of GCC'
+    - 'error: .*(?:\bvld1q?_\w+_x[234]|\bvst1q?_\w+_x[234])\b'
+    - 'fatal error: (?:filesystem|charconv|arm_sve\.h|arm_bf16\.h): No such file'
+    - 'unrecognized command.line option ''-std=|(?:unknown value|invalid feature modifier) .*-m(?:arch|cpu|tune)'
+  cause: The compiler is too old for this source or its flags. PyTorch needs gcc 9.4 from 2.1 and 11.3 from 2.12.
+  fix: Use a newer compiler that nvcc still accepts, or an older PyTorch. `farm targets` lists what each JetPack can build.
+
+- code: cxx-standard
+  match:
+    - '#error.*C\+\+ ?\d\d.*(?:required|to compile)|error: .*You need C\+\+\d\d'
+    - '(?:ATen|c10|torch)/\S+:\d+.*error: ''(?:optional|string_view|variant|\w+_[tv])'' (?:in namespace ''std''|is not a member of ''std'')'
+  cause: PyTorch's headers need a newer C++ standard than the program is compiled with.
+  fix: Set CMAKE_CXX_STANDARD or -std to 14 for PyTorch 1, to 17 for 2.0 to 2.11, and to 20 after that.
+
+- code: cmake-too-new
+  match: ['Compatibility with CMake < 3\.5 has been removed']
+  cause: CMake 4 refuses the old minimum versions that PyTorch's bundled projects declare.
+  fix: Run `pip install "cmake<4"`, or set CMAKE_POLICY_VERSION_MINIMUM=3.5. `farm build --target T` pins CMake.
+
+- code: cmake-too-old
+  match:
+    - 'CMake [\d.]+ or higher is required|no cmake or cmake3 with version'
+    - 'requires the language dialect ''CUDA\d+|CUDA_STANDARD is set to invalid value'
+  cause: CMake is too old. PyTorch 2 and its CUDA17 dialect need 3.18, and 2.8 needs 3.27; Ubuntu 20.04 has 3.16.
+  fix: Run `pip install "cmake<4"` and put it first on PATH.
+
+- code: setuptools-too-new
+  match:
+    - 'No module named ''pkg_resources''|cannot import name ''packaging'' from ''pkg_resources'''
+    - 'module ''(?:setuptools\._)?distutils'' has no attribute ''version'''
+    - 'canonicalize_version\(\) got an unexpected keyword'
+  cause: setuptools is too new for this source. 59.6 broke PyTorch 1.10 and older, 70 dropped pkg_resources.packaging, and 82 pkg_resources.
+  fix: Install setuptools==59.5.0 for PyTorch 1, or "setuptools<70", and build with --no-build-isolation. `farm build --target T` pins it.
+
+- code: cuda-arch-unknown
+  match:
+    - 'Unknown CUDA arch(?:itecture Name)? |Unsupported gpu architecture'
+    - 'Value ''sm_\w+'' is not defined for option'
+  cause: The architecture list names a GPU that this nvcc or PyTorch does not know. PyTorch's extension builder knows Orin's 8.7 only from 2.1.
+  fix: Set TORCH_CUDA_ARCH_LIST to the board's capability (Nano 5.3, TX2 6.2, Xavier 7.2, Orin 8.7, Thor 11.0), or use `farm build --target T --with torchvision`.
+
+- code: cuda-arch-unset
+  match: ['^IndexError: list index out of range', 'CMAKE_CUDA_ARCHITECTURES must be non-empty|Failed to detect a default CUDA architecture']
+  needs: ['_get_cuda_arch_flags|CMAKE_CUDA_ARCHITECTURES|default CUDA architecture']
+  cause: No GPU architecture was named, and the build could not detect one.
+  fix: Set TORCH_CUDA_ARCH_LIST (such as 8.7) or CMAKE_CUDA_ARCHITECTURES (87), and put /usr/local/cuda/bin on PATH.
+
+- code: cuda-too-old
+  match: ['PyTorch requires (?:CUDA|cuDNN) v?[\d.]+ (?:or|and) (?:above|later|newer|higher)']
+  cause: This PyTorch needs a newer CUDA or cuDNN than the JetPack has.
+  fix: Pick a release that `farm targets` lists for the board, and give it to `farm build --target T --torch V`.
+
+- code: nvtoolsext-missing
+  match: ['^CUDA::nvToolsExt\s*$', 'Failed to find nvToolsExt|cannot find -l(?:CUDA::)?nvToolsExt|LIBNVTOOLSEXT\s*$']
+  cause: PyTorch's CMake files want libnvToolsExt, which is not installed or, from CUDA 12.9, no longer exists.
+  fix: Install the toolkit's cuda-nvtx package. From CUDA 12.9, set USE_SYSTEM_NVTX=ON so that the nvtx3 headers are used, or use a newer PyTorch.
+
+- code: cuda-toolkit-missing
+  match:
+    - 'No CMAKE_CUDA_COMPILER could be found|CUDA_HOME environment variable is not set|Failed to find nvcc'
+    - '\b(?:nvcc|cicc|ptxas): (?:command )?not found|No such file or directory: ''\S*nvcc'''
+    - 'fatal error: ''?(?:cuda(?:_runtime\w*)?|cublas\w*|cudnn\w*|cusparse|cusolver\w*)\.h\b'
+    - 'Your installed Caffe2 version uses (?:CUDA|cuDNN) but I cannot find'
+    - 'Specify CUDA_TOOLKIT_ROOT_DIR|^CUDA_\w+_LIBRARY \(ADVANCED\)'
+  cause: The CUDA toolkit or cuDNN is missing, incomplete or not on PATH. A JetPack 4 image has neither of its own.
+  fix: Install nvidia-jetpack and add /usr/local/cuda/bin to PATH, or let `farm build --target T` supply the toolkit.
+
+- code: nccl-unsupported
+  match: ['Distributed package doesn''t have NCCL built in|fatal error: nccl\.h|undefined (?:symbol:|reference to) ''?nccl']
+  cause: The code wants NCCL, which JetPack does not have.
+  fix: Use the gloo backend, and build with `farm build --target T --set USE_NCCL=0`.
+
+- code: qnnpack-assembly
+  match: ['qnnpack\S*\.S:\d+(?::\d+)?: error']
+  cause: This assembler rejects QNNPACK's hand-written code.
+  fix: Build with `farm build --target T --set USE_QNNPACK=0 --set USE_PYTORCH_QNNPACK=0`.
+
+- code: flash-attention
+  match: ['(?:flash_attn|mem_eff_attention)/\S+(?:\(\d+\)|:\d+): error']
+  cause: PyTorch's fused attention kernels do not compile with this CUDA. They are of no use before Orin.
+  fix: Build with `farm build --target T --set USE_FLASH_ATTENTION=0 --set USE_MEM_EFF_ATTENTION=0`.
+
+- code: relocation-overflow
+  match: ['relocation truncated to fit|relocation R_\w+ out of range']
+  cause: The library grew past the reach of the linker's relocations, usually from code for many GPUs.
+  fix: Name only the board's architecture in TORCH_CUDA_ARCH_LIST, as `farm build --target T` does.
+
+- code: python-headers-missing
+  match: ['fatal error: ''?(?:\S*/)?(?:Python|pyconfig)\.h\b']
+  cause: The headers of this Python are not installed.
+  fix: Install its -dev package, such as python3.8-dev. `farm build --target T --python V` brings its own.
+
+- code: cross-program-run
+  match: ['\b(?:protoc|mkrename\w*|mkdisp|mkalias)[\d.-]*: .*(?:Exec format error|cannot execute|Syntax error|not found)', 'try_run\(\) invoked in cross-compiling mode']
+  cause: A cross build tried to run a program that it had just compiled for the board.
+  fix: Use `farm build --target T --mode cross`, which runs those programs under QEMU.

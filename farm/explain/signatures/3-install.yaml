@@ -1,0 +1,202 @@
+# Installing, linking and loading. The codes are those of `farm audit` where it can foresee them.
+
+- code: wrong-architecture
+  match:
+    - '(?:x86_64|amd64|armv7l|i686|macosx\w+)\.whl''? is not a supported wheel'
+    - 'wrong ELF class|Relocations in generic ELF|file in wrong format|is incompatible with (?:aarch64|elf64)'
+    - 'cannot execute binary file|\[Errno 8\] Exec format error|incompatible target$'
+  cause: &other-cpu The file was built for another CPU. The libtorch downloads of pytorch.org are for x86-64, and a Jetson is aarch64.
+  fix: &get-aarch64 Check it with `farm audit FILE --target T`. `farm build --target T` makes an aarch64 wheel and libtorch.
+
+- code: wrong-architecture
+  match: ['cannot find -l(?:torch|c10)']
+  needs: ['skipping incompatible \S*lib(?:torch|c10)']
+  cause: *other-cpu
+  fix: *get-aarch64
+
+- code: glibc-too-new
+  match: ['manylinux_2_(?:3[1-9]|28)_aarch64\.whl''? is not a supported wheel']
+  cause: The wheel's tags do not fit. Its manylinux tag may ask for a newer glibc than the board's, or it is for another Python.
+  fix: "`farm audit FILE --target T` says which. `farm build --target T --python V` makes one that fits."
+
+- code: python-mismatch
+  match:
+    - 'is not a supported wheel on this platform|wheel is compatible with .* but you''re (?:on|using)'
+    - 'requires a different Python|requires Python ''?[<>=].* but the running Python'
+    - 'Python [\d.]+ or (?:later|newer) is required|Python version mismatch|compiled for Python [\d.]+, but'
+    - 'libpython3[\w.]+: cannot open shared object|undefined symbol: _?Py[A-Z_]\w+'
+  cause: The package is for another Python than the one in use. NVIDIA's wheels are only for each JetPack's default Python.
+  fix: Compare the cp tag in the wheel's name with `python3 -V`. `farm build --target T --python V` builds for the Python that you need.
+
+- code: no-matching-wheel
+  match: ['(?:Could not find a version that satisfies the requirement|No matching distribution found for) (?P<package>torch\w*)']
+  unless: ['Retrying \(Retry\(total=0']
+  cause: The index has no {package} for this version, Python and platform.
+  fix: Build it with `farm build --target T --torch V --python V`.
+
+- code: corrupt-download
+  match:
+    - 'BadZipFile|Wheel .* is invalid|is not a valid wheel filename|Invalid wheel filename'
+    - 'End-of-central-directory signature not found|DO NOT MATCH THE HASHES|not in gzip format'
+    - '\.so[.\d]*: (?:invalid ELF header|file too short)'
+  cause: The file is cut short, renamed, or a web page saved under its name.
+  fix: Download it again under its full original name, and check it with `farm audit FILE --target T`.
+
+- code: source-tree-import
+  match: ['Failed to load PyTorch C extensions']
+  cause: Python found torch's sources without the compiled part. It runs inside the PyTorch checkout, or the wheel is for another Python.
+  fix: Run from another folder. If that does not help, check the wheel with `farm audit FILE --target T --python V`.
+
+- code: glibc-too-new
+  match:
+    - 'version ''(?P<version>GLIBC_[\d.]+)'' not found'
+    - 'undefined reference to .*@+(?P<version>GLIBC_[\d.]+)'
+  cause: The binary needs {version}, so it was built on a newer system than this one.
+  fix: Do not upgrade glibc. Build for the board's release with `farm build --target T --jetpack V`.
+
+- code: libstdcxx-too-new
+  match:
+    - 'version ''(?P<version>(?:GLIBCXX|CXXABI)_[\d.]+)'' not found'
+    - 'undefined reference to .*@+(?P<version>(?:GLIBCXX|CXXABI)_[\d.]+)'
+  cause: The binary needs {version}, from a newer gcc than the libstdc++ that was found.
+  fix: If that libstdc++ is conda's, update or remove it. Otherwise build with the board's compiler, as `farm build --target T --jetpack V` does.
+
+- code: static-tls
+  match: ['(?P<library>[\w./+-]+): cannot allocate memory in static TLS block']
+  cause: "{library} was loaded too late, when the room for thread-local storage had gone."
+  fix: Load it first with `export LD_PRELOAD={library}`, or import torch before other packages.
+
+- code: numpy-abi
+  role: symptom
+  match:
+    - 'compiled using NumPy 1\.x cannot be run|_ARRAY_API not found'
+    - 'module compiled against (?:API|ABI) version'
+  cause: &numpy PyTorch or another extension was built for a different NumPy than the one installed. PyTorch before 2.3 needs NumPy 1.
+  fix: &pin-numpy Run `pip install "numpy<2"`, or upgrade NumPy if the message calls it too old. `farm audit FILE --target T` reads which a wheel needs.
+
+- code: numpy-abi
+  match: ['Error: Numpy is not available|numpy\.dtype size changed|numpy\.core\.multiarray failed to import']
+  cause: *numpy
+  fix: *pin-numpy
+
+- code: torchvision-mismatch
+  match:
+    - '(?:No such operator|operator) torchvision::\w+|Couldn''t load custom C\+\+ ops'
+    - 'Could not run ''torchvision::\w+'' with arguments'
+    - 'PyTorch and torchvision were compiled with different CUDA'
+    - 'Error: \S*torchvision/\S+: undefined symbol'
+    - 'partially initialized module ''torchvision'' has no attribute ''extension'''
+  cause: &vision torchvision's compiled operators are missing, or were built for another torch. PyPI's torchvision does not fit a Jetson's torch.
+  fix: &build-vision Build the pair with `farm build --target T --with torchvision`, adding `--torch-wheel FILE` to keep the torch that you have.
+
+- code: torchvision-mismatch
+  role: symptom
+  match: ['Failed to load image Python extension: .*(?:undefined symbol|lib(?:c10|torch)\w*\.so)']
+  cause: *vision
+  fix: *build-vision
+
+- code: cxx11-abi-mismatch
+  match:
+    - 'undefined reference to ''(?:c10|at|torch|caffe2)::.*(?:__cxx11|abi:cxx11|std::string\b)'
+    - 'undefined symbol: _ZNK?(?:3c10|2at|5torch|6caffe2)\w*(?:cxx11|(?-i:RKSs|ESs))'
+  cause: The program and libtorch most likely disagree on _GLIBCXX_USE_CXX11_ABI, so their std::string types differ. If they agree, it was built for another torch.
+  fix: Compile everything with libtorch's value, which `torch.compiled_with_cxx11_abi()` gives. In CMake, add TORCH_CXX_FLAGS to the flags.
+
+- code: empty-abi-flag
+  match: ['error: (?:#if with no expression|operator ''\S+'' has no (?:left|right) operand|expected value in expression)']
+  needs: ['_GLIBCXX_USE_CXX11_ABI']
+  cause: TorchConfig.cmake defines _GLIBCXX_USE_CXX11_ABI with no value.
+  fix: Put a 1 after the = in that file. The libtorch of `farm build --target T` has it.
+
+- code: torch-abi-mismatch
+  match: ['undefined symbol: _Z(?:NK?|T[VI]N)(?:3c10|2at|5torch|6caffe2)']
+  cause: An extension was built for another torch than the one that is loaded, or two copies of libtorch are mixed.
+  fix: Rebuild the extension against the installed torch with --no-build-isolation, and take any other libtorch off LD_LIBRARY_PATH.
+
+- code: missing-symbol
+  match:
+    - 'undefined reference to ''(?P<symbol>\w+)@+lib(?:cu|nv)\w+\.so'
+    - 'undefined symbol: (?P<symbol>(?:__)?(?:cu|nv)\w+)'
+    - 'symbol (?P<symbol>\w+),? version lib(?:cu|nv)\S+ not defined'
+    - 'lib(?:torch|c10)\w*\.so: undefined reference to ''(?P<symbol>(?:cu|nv)\w+)'
+  unless: ['needed by \S+ not found']
+  cause: The CUDA libraries here do not export {symbol}. The binary was built for a newer CUDA or cuDNN, though the library names are the same.
+  fix: "`farm audit FILE --host H` lists every such symbol. Build for the board's own CUDA with `farm build --target T --jetpack V`."
+
+- code: cuda-mismatch
+  match:
+    - '\b(?P<library>lib(?:cudart|cudnn\w*|cublas\w*|cufft|curand|cusparse|cusolver|nvrtc|nvToolsExt|nvJitLink)\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)'
+    - '(?P<library>libcu\w+\.so)\S* not found in the system path'
+    - 'version ''(?P<library>libcu\w+\.so[.\d]*)'' not found'
+  cause: The binary needs {library}, which this system lacks. It was built for another JetPack, or CUDA and cuDNN are not installed.
+  fix: Compare with `ldconfig -p | grep libcu`. If there are none, install nvidia-jetpack; otherwise build for this one with `farm build --target T --jetpack V`.
+
+- code: cuda-mismatch
+  match:
+    - 'CUDA driver version is insufficient|NVIDIA driver on your system is too old'
+    - 'cuDNN version (?:incompatibility|mismatch)|detected CUDA version \S+ mismatches'
+    - 'PTX was compiled with an unsupported toolchain|unsupported display driver / cuda driver'
+  cause: PyTorch was built for another CUDA or cuDNN than the board's. A Jetson's driver changes only with its JetPack.
+  fix: Confirm with `farm audit FILE --host H`, and build for this release with `farm build --target T --jetpack V`.
+
+- code: driver-missing
+  match:
+    - '\blib(?:cuda|nvrm\w*|nvdla\w*|nvos|nvidia-[\w-]+)\.so[.\d]*(?:: cannot open shared object|, needed by \S+ not found)'
+    - 'Found no NVIDIA driver|no CUDA-capable device is detected|No CUDA GPUs are available'
+    - 'CUDA driver is a stub library'
+  cause: The board's GPU driver cannot be reached. This is a container without NVIDIA's runtime, or the toolkit's stub hides the driver.
+  fix: Run containers with `--runtime nvidia`, and take any stubs folder off LD_LIBRARY_PATH and the run path. `farm audit FILE --target T` finds the latter.
+
+- code: missing-library
+  match: ['\b(?P<library>lib(?:cusparseLt|cudss|nccl|nvpl\w*|nvshmem\w*|cufile|cupti)\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  cause: The binary needs {library}, an NVIDIA library that a stock JetPack does not install.
+  fix: Install it from NVIDIA's repository, or use `farm build --target T`, whose wheels are made for a stock board.
+
+- code: missing-library
+  match: ['\b(?P<library>libopenblas\w*\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  cause: The binary needs {library}, and OpenBLAS is not installed.
+  fix: Run `sudo apt install libopenblas-dev`. `farm audit FILE --target T` lists whatever else is missing.
+
+- code: missing-library
+  match: ['\b(?P<library>libmpi\w*\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  cause: The binary needs {library}. OpenMPI is not installed, or the wheel is for another JetPack (.so.20 is JetPack 4's, .so.40 is later).
+  fix: Run `sudo apt install libopenmpi-dev`. If that brings another version, use `farm build --target T --jetpack V`.
+
+- code: libtorch-not-on-path
+  match: ['\b(?P<library>lib(?:torch|c10)\w*\.so): cannot open shared object']
+  cause: The loader cannot find {library}. The program has no run path to libtorch, which CMake and colcon strip on install, or this torch has no such part.
+  fix: Set CMAKE_INSTALL_RPATH_USE_LINK_PATH=ON, or add torch's lib folder to LD_LIBRARY_PATH. In Python, import torch first.
+
+- code: missing-library
+  match: ['\b(?P<library>lib[\w+.-]+\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  unless: ['Failed to load image Python extension']
+  cause: The binary needs {library}, which is not installed or not on the loader's path.
+  fix: "`farm audit FILE --target T` names the package of each missing library; so does `apt-file search {library}`."
+
+- code: torch-config-not-found
+  match: ['package configuration file provided by ''(?:Torch|Caffe2)''|By not providing ''FindTorch\.cmake']
+  cause: CMake was not told where libtorch is.
+  fix: Set CMAKE_PREFIX_PATH to the unpacked libtorch, or to `torch.utils.cmake_prefix_path`.
+
+- code: build-path-leak
+  match: ['Imported target ''(?:torch|c10|caffe2)\S*'' includes non-existent path', '(?:No rule to make target|ninja: error:) ''/\S+\.(?:so|a)[.\d]*'', needed by']
+  cause: A CMake config names a path of the machine that built the library, or of a package that is not installed here.
+  fix: Install what provides that path, or correct it under share/cmake. `farm audit FILE --target T` lists such paths.
+
+- code: libtorch-not-linked
+  role: fallback
+  match: ['undefined reference to ''(?:(?:vtable|typeinfo) for )?(?:c10|at|torch|caffe2)::', 'cannot find -l(?:torch|c10)']
+  cause: A library of libtorch is not on the link line, or the headers come from another version than the libraries.
+  fix: Use find_package(Torch) and link TORCH_LIBRARIES. The libtorch of `farm build --target T` also works with `pkg-config --libs torch`.
+
+- code: missing-symbol
+  role: fallback
+  match: ['undefined symbol: (?P<symbol>\w+)', '\.so[.\d]*: undefined reference to ''(?P<symbol>[\w:]+)']
+  cause: No library here exports {symbol}. The binary was built against another version of one of them.
+  fix: "`farm audit FILE --host H` compares what it needs with what the board has."
+
+- code: python-package-missing
+  role: fallback
+  match: ['(?:ModuleNotFound|Import)Error: No module named ''?(?P<module>yaml|typing_extensions|numpy|sympy|setuptools|packaging|Cython|torch|torchvision)''?\s*$']
+  cause: The Python that ran has no {module}. It may be installed for another Python or user, or hidden by pip's build isolation.
+  fix: Install it with that same interpreter's `-m pip`, and build extensions with --no-build-isolation.

@@ -1,0 +1,117 @@
+# Running on the board.
+
+- code: cuda-library-dropped
+  match:
+    - 'Could not run ''aten::[\w.]+'' with arguments from the ''CUDA(?:TensorId)?'' backend'
+    - 'PyTorch is not linked with support for cuda devices|Cannot initialize CUDA without ATen_cuda'
+  cause: libtorch_cuda is not loaded. The linker's --as-needed drops it because no program names a symbol in it; a CPU-only libtorch says the same.
+  fix: Link with `-Wl,--no-as-needed -ltorch_cuda`, and check with `readelf -d PROGRAM`. The torch.pc of `farm build --target T` does so.
+
+- code: cpu-only
+  match: ['Torch not compiled with CUDA enabled|module ''torch\._C'' has no attribute ''_cuda_']
+  cause: &cpu-only This torch has no CUDA. PyPI's aarch64 wheels before 2.11 have none, and pip may swap one in for another package's sake.
+  fix: &get-cuda Install a wheel from `farm build --target T` and pin its exact version. `farm audit FILE --target T` tells them apart.
+
+- code: cpu-only
+  role: symptom
+  match: &no-cuda
+    - 'cuda\.is_available\(\).*\n(?:.*\n)?^False\s*$'
+    - 'cuda[ ._]?(?:is[ _])?available(?:\(\))?\W{1,5}False\b'
+  needs: ['torch-[\d.]+-\S+manylinux2014_aarch64|torch\S*[ :=-]+[\d.]+\+cpu|CUDA used to build PyTorch: None|version\.cuda\W+None']
+  cause: *cpu-only
+  fix: *get-cuda
+
+- code: cuda-unavailable
+  role: symptom
+  match: *no-cuda
+  cause: PyTorch sees no GPU. The wheel has no CUDA or is for another JetPack, or this is a container without NVIDIA's runtime.
+  fix: "`farm audit FILE --host H` judges the wheel, and `farm validate --host H --wheel FILE` tries it on the board."
+
+- code: cuda-arch-missing
+  match: ['no kernel image is available|cudaErrorNoKernelImageForDevice|CUDA (?:runtime )?error.*invalid device function']
+  cause: &no-kernels The binary has no code for this GPU. A Jetson needs its own architecture, which desktop and server builds leave out.
+  fix: &own-arch Build with `farm build --target T`. `farm audit FILE --target T` lists the architectures in a wheel.
+
+- code: cuda-arch-missing
+  role: symptom
+  match: ['with CUDA capability sm_\d+ is not compatible|Found GPU\d .* which is of (?:cuda|compute) capability']
+  cause: *no-kernels
+  fix: *own-arch
+
+- code: too-many-threads
+  match: ['too many resources requested for launch']
+  cause: A kernel asks for 1024 threads a block, more than the registers of a Nano or TX2 allow.
+  fix: Use a PyTorch patched to launch 512, as `farm build --target T` makes for JetPack 4.
+
+- code: gpu-watchdog
+  match: ['the launch timed out and was terminated']
+  cause: A kernel ran for longer than the GPU's watchdog allows.
+  fix: Split the work into smaller batches, and choose the fastest power mode with nvpmodel.
+
+- code: distributed-disabled
+  match:
+    - 'module ''torch\.distributed'' has no attribute|cannot import name .* from ''torch\.distributed'''
+    - 'No module named ''torch\._C\._distributed_c10d|torch\.distributed is not available'
+  cause: This torch was built without torch.distributed, as several of NVIDIA's Jetson wheels are.
+  fix: Guard the call with torch.distributed.is_available(), or use `farm build --target T --set USE_DISTRIBUTED=1`.
+
+- code: lapack-missing
+  match: ['LAPACK library not found in compilation|requires compiling PyTorch with (?:LAPACK|MAGMA)']
+  cause: This torch was built without the linear algebra library that the call needs.
+  fix: Use `farm build --target T`, which builds with OpenBLAS. If it is MAGMA that is missing, run that call on the CPU.
+
+- code: quantized-engine-missing
+  match: ['Didn''t find engine for operation quantized|quantized engine \w+ is not supported|Unknown qengine']
+  cause: This torch has no engine for quantized operators, or the code asks for FBGEMM, which is for x86.
+  fix: Set torch.backends.quantized.engine to "qnnpack", in a torch from `farm build --target T --set USE_PYTORCH_QNNPACK=1`.
+
+- code: triton-missing
+  match: ['Cannot find a working triton installation']
+  cause: torch.compile needs Triton for the GPU, and Jetson wheels come without it.
+  fix: Install a Triton built for the board, or set TORCHDYNAMO_DISABLE=1.
+
+- code: model-too-new
+  match: ['Attempted to read a PyTorch file with version|Unknown builtin op: aten::']
+  cause: The model was saved by a newer PyTorch than the one that loads it.
+  fix: Export it with the board's version, or build a newer one with `farm build --target T --torch V`.
+
+- code: numpy-illegal-instruction
+  match: &sigill
+    - 'Illegal instruction(?: +\(core dumped\)|\s*$)'
+    - 'signal SIGILL|Signals\.SIGILL|exit code:? (?:132|-4)\b'
+  needs: ['numpy[ =-]+1\.19\.5|gotoblas_dynamic_init']
+  cause: The OpenBLAS inside NumPy 1.19.5 crashes while it detects the CPU, and torch imports NumPy.
+  fix: Run `pip install numpy==1.19.4`, or set OPENBLAS_CORETYPE=ARMV8.
+
+- code: cpu-baseline-too-new
+  match: *sigill
+  needs: ['=> .*\s(?:ld(?:add|clr|set|eor)|cas|swp|[su]dot|ptrue|cnt[bdhw]|whilel|bf(?:dot|mmla|cvt))\w*\s']
+  cause: The binary uses instructions that this CPU lacks. The Nano, TX1 and TX2 have no ARMv8.1 atomics, and only Thor has SVE.
+  fix: Build for the board's own CPU with `farm build --target T`. Upstream's 2.10 wheel has this fault on ARMv8.0, and 2.11 does not.
+
+- code: illegal-instruction
+  match: *sigill
+  cause: A library used an instruction that this CPU lacks. On JetPack 4 it is usually NumPy 1.19.5; otherwise a binary built for a newer CPU.
+  fix: If `import numpy` alone crashes, install numpy==1.19.4 or set OPENBLAS_CORETYPE=ARMV8. Otherwise use `farm build --target T`.
+
+- code: nan-output
+  role: symptom
+  match:
+    - '(?:tensor\(|^)\[+(?:[-\d.e+, ]*[ ,-])?nan *[,\]]'
+    - '^(?:[\w ]+[:=] *)?(?:-?[\d.e+-]+,? +)*-?nan(?:,? +-?(?:nan|[\d.e+-]+))+\s*$'
+    - '^-?nan\s*\n^(?:-?nan\s*$|\[ CPU)'
+    - 'Greatest absolute difference: nan|AssertionError: .*\bNaNs?\b'
+  cause: The output holds NaN. If the same code is right on x86, suspect JetPack 5's OpenBLAS 0.3.8, whose matrix product keeps stale NaNs, or a from_blob tensor that outlived its buffer.
+  fix: "`farm validate --host H --suite nan` tests the library. Try OPENBLAS_CORETYPE=CORTEXA57 or OpenBLAS 0.3.10, and clone() what from_blob returns."
+
+- code: neon-miscompile
+  match: &not-close ['Tensor-likes are not (?:close|equal)|Not equal to tolerance|Tensors failed to compare as equal']
+  needs: ['\b(?:GCC|g\+\+)(?: version)?[: -]+(?:\(.*\) )?[78]\.\d', '\bcpu\b']
+  cause: gcc 7 and 8 miscompile PyTorch's NEON float32 code on arm64, so the CPU gives finite but wrong values.
+  fix: Build with clang or with that code patched out, as `farm build --target T` does. `farm validate --host H --wheel FILE` tests a wheel for it.
+
+- code: tf32-precision
+  match: *not-close
+  needs: ['allow_tf32\W+True']
+  cause: TF32 is on, so the GPU keeps only ten bits of each float32 mantissa in matrix products and convolutions.
+  fix: Set torch.backends.cuda.matmul.allow_tf32 and torch.backends.cudnn.allow_tf32 to False.
