@@ -45,6 +45,7 @@ class Package(Value):
     env: dict[str, str] = {}
     requires_features: tuple[str, ...] = ()  # Must be on in CMake's summary, like USE_CUDA.
     check: tuple[str, ...] = ()  # Patterns of the ninja targets that `--check` compiles.
+    private_blas: str | None = None  # A pinned scipy-openblas32 to ship in place of the board's.
 
 
 class BaseImage(Value):
@@ -69,6 +70,7 @@ class Image(Value):
 
     base: BaseImage
     repositories: tuple[Repository, ...] = ()
+    debian_components: tuple[str, ...] = ()  # Of the Debian mirror, beyond main, for both images.
     stock_packages: tuple[str, ...]  # What a stock board has: Python, g++, run-time libraries.
     build_packages: tuple[str, ...]  # What compiling needs beyond them.
     pip_tools: tuple[str, ...] = ()  # Pinned cmake and ninja, installed for both architectures.

@@ -1,0 +1,7 @@
+"""Boards, platforms and PyTorch releases: from a request to a recipe, without touching anything."""
+
+from farm.catalog.catalog import Catalog, Identity
+from farm.catalog.offers import Offer
+from farm.catalog.request import Request, parse_switches
+
+__all__ = ["Catalog", "Identity", "Offer", "Request", "parse_switches"]

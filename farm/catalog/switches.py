@@ -1,0 +1,84 @@
+"""`--set NAME=VALUE`: the user's last word on the environment of torch's build."""
+
+import re
+from collections.abc import Mapping
+
+from farm.errors import InputError
+from farm.model.recipe import Package
+from farm.model.target import Target
+
+OFF = ("", "0", "off", "no", "n", "false")
+NATIVE_FLAG = re.compile(r"-m(?:arch|cpu|tune)=native")
+# Configuring turns these off without failing when their library is absent.
+FEATURES = ("USE_CUDA", "USE_CUDNN", "USE_CUSPARSELT", "USE_CUDSS", "USE_NCCL", "USE_MPI")
+NEEDS = {
+    "USE_CUDA": ("USE_CUDNN", "USE_CUSPARSELT", "USE_CUDSS", "USE_NCCL"),
+    "USE_DISTRIBUTED": ("USE_NCCL", "USE_MPI"),
+}
+NOT_ON_A_BOARD = ("USE_CUSPARSELT", "USE_CUDSS", "USE_SYSTEM_NCCL", "USE_MPI")
+RESERVED = {
+    "MAX_JOBS": "Use --jobs.",
+    "PYTORCH_BUILD_VERSION": "Change `label` in a catalog folder of your own.",
+    "PYTORCH_BUILD_NUMBER": "Change `label` in a catalog folder of your own.",
+    "CC": "Change `image.cc` in a catalog folder of your own.",
+    "CXX": "Change `image.cxx` in a catalog folder of your own.",
+}
+
+
+def is_on(value: str) -> bool:
+    return value.strip().lower() not in OFF
+
+
+def apply(torch: Package, switches: Mapping[str, str], target: Target) -> Package:
+    env = {**torch.env, **switches}
+    _refuse_misuse(switches, env, target)
+    _refuse_native(env)
+    off = {name for name, value in env.items() if not is_on(value)}
+    off.update(*(NEEDS.get(name, ()) for name in tuple(off)))
+    wanted = dict.fromkeys([*torch.requires_features, *sorted(switches.keys() & FEATURES)])
+    check = [p for p in torch.check if "USE_CUDA" not in off or not re.search(r"cuda|\.cu\b", p)]
+    features = tuple(name for name in wanted if name not in off)
+    return torch.model_copy(
+        update={"env": env, "requires_features": features, "check": tuple(check)}
+    )
+
+
+def warnings(switches: Mapping[str, str], target: Target) -> list[str]:
+    found = [
+        f"{name} needs a library that a stock board lacks, in the image and on every board."
+        for name in NOT_ON_A_BOARD
+        if is_on(switches.get(name, "0"))
+    ]
+    if target.cuda_archs and not is_on(switches.get("USE_CUDA", "1")):
+        found.append(f"With USE_CUDA off, the audit will reject the wheel for {target.name}.")
+    return found
+
+
+def _refuse_native(env: Mapping[str, str]) -> None:
+    for name, value in env.items():
+        if NATIVE_FLAG.search(value) or (name == "USE_NATIVE_ARCH" and is_on(value)):
+            raise InputError(
+                "native-arch",
+                f"{name}={value} would tune for the builder's CPU, or QEMU's, and not the board's.",
+                "Leave it out, or name the board's architecture, as in -march=armv8.2-a.",
+            )
+
+
+def _refuse_misuse(switches: Mapping[str, str], env: Mapping[str, str], target: Target) -> None:
+    for name, value in switches.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            message = f"{name!r} is not the name of a variable."
+            raise InputError("bad-switch", message, "Write it as in --set USE_KINETO=0.")
+        if name in RESERVED:
+            raise InputError("bad-switch", f"farm sets {name} itself.", RESERVED[name])
+        for needed, dependants in NEEDS.items():
+            if name in dependants and is_on(value) and not is_on(env.get(needed, "1")):
+                message = f"{name} needs {needed}, which is off."
+                raise InputError("bad-switch", message, f"Turn {needed} on, or leave {name} out.")
+    if is_on(switches.get("USE_CUDA", "0")) and not target.cuda:
+        message = f"{target.name} has no CUDA."
+        raise InputError("bad-switch", message, "Leave USE_CUDA out, or choose another --target.")
+    if (archs := switches.get("TORCH_CUDA_ARCH_LIST")) is not None:
+        for arch in set(target.cuda_archs) - set(re.findall(r"\d+\.\d+", archs)):
+            message = f"TORCH_CUDA_ARCH_LIST={archs} leaves out the GPU of {target.name}."
+            raise InputError("bad-switch", message, f"Add {arch} to it.")

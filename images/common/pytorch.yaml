@@ -1,0 +1,72 @@
+# What holds for PyTorch and its companions on every platform.
+
+system:
+  libraries: [ld-linux-aarch64.so.1, libc.so.6, libm.so.6, libdl.so.2, librt.so.1, libpthread.so.0,
+              libutil.so.1, libresolv.so.2, libgcc_s.so.1, libstdc++.so.6, libatomic.so.1,
+              libgomp.so.1, libz.so.1, libnuma.so.1, libopenblas.so.0, libblas.so.3, liblapack.so.3]
+
+packages:
+  torch:
+    source: {kind: git, location: "https://github.com/pytorch/pytorch", tag: v<release>}
+    build: python setup.py bdist_wheel
+    env:
+      # Without these two, a release tag builds as 2.3.0a0+git97ff6cf.
+      PYTORCH_BUILD_VERSION: <version>
+      PYTORCH_BUILD_NUMBER: 1
+      BLAS: OpenBLAS
+      BUILD_TEST: 0
+      USE_NATIVE_ARCH: 0
+      USE_NCCL: 0
+      USE_MPI: 0
+      USE_ROCM: 0
+      USE_MKLDNN: 0
+      USE_FBGEMM: 0
+      USE_PYTORCH_QNNPACK: 0
+  torchvision:
+    source: {kind: git, location: "https://github.com/pytorch/vision", tag: v<release>}
+    build: python setup.py bdist_wheel
+    env:
+      BUILD_VERSION: <version>
+      PYTORCH_VERSION: <torch_version>
+      TORCHVISION_USE_FFMPEG: 0
+      TORCHVISION_USE_VIDEO_CODEC: 0
+      TORCHVISION_USE_WEBP: 0
+      TORCHVISION_USE_NVJPEG: 0
+  torchaudio:
+    source: {kind: git, location: "https://github.com/pytorch/audio", tag: v<release>}
+    build: python setup.py bdist_wheel
+    env:
+      BUILD_VERSION: <version>
+      PYTORCH_VERSION: <torch_version>
+      BUILD_SOX: 0
+      USE_FFMPEG: 0
+      USE_CUDA: 0
+
+rules:
+  - when: {torch: ">=1.10"}  # CMake's summary is not known to name it before.
+    packages:
+      torch: {requires_features: [USE_LAPACK]}
+  - when: {torch: ">=2.14"}  # scikit-build-core took the place of setup.py.
+    packages:
+      torch: {build: python -m build --wheel --no-isolation --skip-dependency-check}
+
+  - when: {cuda: ">0"}
+    packages:
+      torch:
+        env: {USE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>, USE_CUSPARSELT: 0, USE_CUDSS: 0, USE_CUFILE: 0,
+              USE_FLASH_ATTENTION: 0, USE_MEM_EFF_ATTENTION: 0}
+        requires_features: [USE_CUDA]
+      torchvision:
+        env: {FORCE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>}  # The builder has no GPU to detect.
+      torchaudio:
+        env: {USE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>}
+
+  # A companion's build imports torch, and its import check needs all that both depend on.
+  - when: {compiles: [torchvision, torchaudio]}
+    image: &imports_torch
+      pip_packages: [numpy, typing-extensions, filelock, sympy, networkx, jinja2, fsspec]
+  - when: {torch_wheel: true}
+    image: *imports_torch
+  - when: {compiles: torchvision}
+    image:
+      pip_packages: [pillow, requests]
