@@ -1,0 +1,217 @@
+"""inventory.yaml, and the choice of boards by --host, --group and --all."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from farm.devices.address import USER, parse_address, parse_port
+from farm.devices.yaml_text import Document, Entry
+from farm.errors import InputError, suggest
+from farm.model.board import EMULATOR, LOCAL, Device
+from farm.paths import state_dir
+
+DEFAULT_PATH = Path("inventory.yaml")
+SECTIONS = ("defaults", "devices")
+_NAME = re.compile(r"\w[\w.-]*")
+
+Check = Callable[[Device], object]
+
+
+def load(path: Path | None = None, check: Check | None = None) -> list[Device]:
+    """Every device, in the file's order. An InputError from `check` gets the device's line."""
+    path = (path or DEFAULT_PATH).expanduser()
+    try:
+        document = Document(path, "bad-inventory")
+    except OSError as error:
+        raise InputError(
+            "no-inventory",
+            f"Cannot read the inventory {path}: {error.strerror}.",
+            "Write one as docs/inventory.md shows, or name it with --inventory.",
+        ) from error
+    sections = _sections(document)
+    defaults = _settings(document, sections.get("defaults"), "defaults")
+    entries = document.mapping(sections["devices"].value, "devices")
+    return [_device(document, entry, defaults, check) for entry in entries.values()]
+
+
+def select(
+    path: Path | None = None,
+    hosts: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    everything: bool = False,
+    check: Check | None = None,
+) -> list[Device]:
+    """The devices asked for, each once. `local` and `emulator` need no inventory."""
+    hosts, groups = _words(hosts), _words(groups)
+    if not (hosts or groups or everything):
+        raise InputError("usage", "No board was named.", "Give --host, --group or --all.")
+    needed = path or groups or everything or set(hosts) - {LOCAL, EMULATOR}
+    devices = load(path, check) if needed or DEFAULT_PATH.exists() else []
+    chosen = [_named(host, devices) for host in hosts]
+    chosen += [device for group in groups for device in _members(group, devices)]
+    chosen += devices if everything else []
+    if not chosen:
+        message = f"{path or DEFAULT_PATH} lists no devices."
+        raise InputError("bad-inventory", message, "Add one under `devices:`.")
+    return list({device.name: device for device in chosen}.values())
+
+
+def _words(texts: Sequence[str]) -> list[str]:
+    return [word for text in texts for word in text.lower().replace(",", " ").split()]
+
+
+def _named(host: str, devices: Sequence[Device]) -> Device:
+    known = {device.name.lower(): device for device in devices}
+    if host in known:
+        return known[host]
+    if host == LOCAL:
+        return _this_machine()
+    if host == EMULATOR:
+        path = state_dir() / "emulator" / "inventory.yaml"
+        if not path.exists():
+            raise InputError("no-emulator", "The emulator is not up.", "Run `farm emulator up`.")
+        return load(path)[0]
+    message = f"The inventory has no device {host!r}."
+    raise InputError("unknown-host", message, suggest(host, [*known, LOCAL, EMULATOR]))
+
+
+def _this_machine() -> Device:
+    from farm.onboard.probe import has_gpu
+
+    return Device(name=LOCAL, address=LOCAL, gpu=has_gpu())
+
+
+def _members(group: str, devices: Sequence[Device]) -> list[Device]:
+    if members := [device for device in devices if group in device.groups]:
+        return members
+    known = {name for device in devices for name in device.groups}
+    fix = suggest(group, known) if known else "Give devices a `groups:` list, or use --all."
+    raise InputError("unknown-group", f"No device is in the group {group!r}.", fix)
+
+
+def _sections(document: Document) -> dict[str, Entry]:
+    sections = document.mapping(document.root, "the file") if document.root else {}
+    for name, entry in sections.items():
+        holds_anchors = name.startswith(("x-", ".")) or document.is_anchored(entry.value)
+        if name not in SECTIONS and not holds_anchors:
+            raise document.error(entry.key, f"unknown key {name!r}.", suggest(name, SECTIONS))
+    if "devices" not in sections:
+        message = f"{document.path} has no `devices:` section."
+        raise InputError("bad-inventory", message, "Add one, as docs/inventory.md shows.")
+    return sections
+
+
+def _device(
+    document: Document, entry: Entry, defaults: dict[str, Any], check: Check | None
+) -> Device:
+    name = document.text(entry.key, "A name") or ""
+    if not _NAME.fullmatch(name):
+        fix = "Use letters, digits, dots, dashes and underscores."
+        raise document.error(entry.key, f"{name!r} cannot be a device's name.", fix)
+    device = Device(
+        **{"name": name, "address": name, **defaults, **_settings(document, entry, name)}
+    )
+    if device.target is None:
+        fix = "Add `target:` to it or to `defaults:`; `farm targets` lists the names."
+        raise document.error(entry.key, f"{name} has no target.", fix)
+    try:
+        if check:
+            check(device)
+    except InputError as error:
+        raise document.error(entry.key, f"{name}: {error.message}", error.fix) from error
+    return device
+
+
+def _settings(document: Document, block: Entry | None, owner: str) -> dict[str, Any]:
+    """The Device fields that a block sets, with the user and port that its address holds."""
+    entries: dict[str, Entry] = {}
+    for typed, entry in (document.mapping(block.value, owner) if block else {}).items():
+        key = re.sub("[- ]", "_", typed).replace("identityfile", "identity_file")
+        if key not in KEYS:
+            fix = _HINTS.get(key) or suggest(key, KEYS)
+            raise document.error(entry.key, f"unknown key {typed!r} in {owner}.", fix)
+        if key in entries and not entries[key].inherited:
+            raise document.error(entry.key, f"duplicate key {key!r} in {owner}.", "Remove one.")
+        entries[key] = entry
+    values = {key: _value(document, key, entry.value) for key, entry in entries.items()}
+    settings = {key: value for key, value in values.items() if value is not None}
+    if address := settings.get("address"):
+        settings["address"] = LOCAL if address.host.lower() == LOCAL else address.host
+        for key, value in (("user", address.user), ("port", address.port)):
+            is_own = key in settings and not entries[key].inherited
+            if value and is_own and value != settings[key] and not entries["address"].inherited:
+                problem = f"{owner} has the {key} {settings[key]}, but its address says {value}."
+                raise document.error(entries[key].key, problem, "Keep one of them.")
+            if value and not is_own:
+                settings[key] = value
+    return settings
+
+
+def _value(document: Document, key: str, node: yaml.Node) -> object:
+    is_list = key in ("groups", "jump")
+    text = ",".join(document.texts(node, key)) if is_list else document.text(node, key)
+    if not text:
+        return () if key == "groups" else None
+    try:
+        value = _PARSERS[key](text)
+    except ValueError as expected:
+        # An address can hold a password.
+        shown = "this" if key in ("address", "jump", "user") else repr(text)
+        problem = f"{shown} is not a valid {key}."
+        raise document.error(node, problem, f"Write {expected}.") from None
+    return (document.path.parent / value).absolute() if isinstance(value, Path) else value
+
+
+def _python(text: str) -> str:
+    if match := re.fullmatch(r"(?:python ?)?(3\.[0-9]+)(?:\.[0-9]+)?", text.lower()):
+        return match[1]
+    raise ValueError("a version such as 3.10")
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("true or false")
+    return text.lower() in ("true", "yes", "on", "1")
+
+
+def _user(text: str) -> str:
+    if not USER.fullmatch(text):
+        raise ValueError("a login name")
+    return text
+
+
+def _jump(text: str) -> str:
+    hops = [hop.strip() for hop in text.split(",")]
+    for hop in hops:
+        parse_address(hop)
+    return ",".join(hops)
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111  Path's raises for an unknown user.
+
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "address": parse_address,
+    "target": str.lower,
+    "jetpack": str.lower,
+    "python": _python,
+    "groups": lambda text: tuple(dict.fromkeys(_words([text]))),
+    "gpu": _boolean,
+    "port": parse_port,
+    "user": _user,
+    "identity_file": _path,
+    "known_hosts": _path,
+    "jump": _jump,
+    "workdir": str,
+}
+KEYS = tuple(_PARSERS)
+_HINTS = {
+    **dict.fromkeys(("host", "hostname", "ip"), "Did you mean address?"),
+    **dict.fromkeys(("proxyjump", "proxy_jump"), "Did you mean jump?"),
+    "password": "farm logs in with keys only: run `ssh-copy-id`, and remove the password.",
+}

@@ -1,0 +1,16 @@
+"""Asking a board what it is."""
+
+from collections.abc import Iterable
+
+from farm.devices.shell import Shell
+from farm.model.board import BoardFacts
+
+
+def probe(shell: Shell) -> BoardFacts:
+    return BoardFacts.model_validate(shell.ask("probe", "facts", shell.device.workdir))
+
+
+def exported_symbols(shell: Shell, sonames: Iterable[str]) -> dict[str, frozenset[str]]:
+    """`name` or `name@version` for each library that the board's loader finds."""
+    found = shell.ask("probe", "symbols", *sonames)["symbols"]
+    return {soname: frozenset(symbols) for soname, symbols in found.items()}

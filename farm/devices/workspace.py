@@ -1,0 +1,259 @@
+"""A board's work folder while one run holds its lock: uploads, commands and the cleaning up."""
+
+import getpass
+import json
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from farm import files
+from farm.devices.shell import (
+    Cancelled,
+    Completed,
+    Process,
+    Shell,
+    TransportError,
+    answer_in,
+    link_lost,
+    script_command,
+    script_failed,
+)
+from farm.errors import LabError
+from farm.model.board import Device
+
+CACHE_LIMIT_BYTES = 2 << 30
+CLEAN_UP_SECONDS = 300  # Removing an unpacked torch from an SD card is slow.
+HASH_SECONDS = 900
+BLOCK_BYTES = 32 << 10  # What fits in one SSH packet.
+PARTIAL = ".partial"
+_RUN_ID = uuid.uuid4().hex
+_UNSET = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX")
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A file to upload. Its hash is its address in the board's cache."""
+
+    path: Path
+    sha256: str
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Parcel":
+        return cls(path, files.sha256(path), path.stat().st_size)
+
+    @property
+    def key(self) -> str:
+        return f"{self.sha256}/{self.path.name}"
+
+    @property
+    def partial_key(self) -> str:
+        return f"{self.sha256}/{PARTIAL}"
+
+
+def disk_full(device: Device, problem: str) -> LabError:
+    fix = "Free some space, or set `workdir` in the inventory to a larger disk."
+    return LabError("disk-full", f"The disk of {device.name} is too full: {problem}", fix)
+
+
+def is_out_of_space(output: str) -> bool:
+    return "No space left on device" in output or "Disk quota exceeded" in output
+
+
+class Workspace:
+    """`folder` is removed when the run ends, and whatever `run` started is killed."""
+
+    def __init__(self, shell: Shell, greeting: Mapping[str, Any]) -> None:
+        self.shell = shell
+        self.folder = PurePosixPath(greeting["run"])
+        self._cache = PurePosixPath(greeting["cache"])
+        self._cached: dict[str, int] = greeting["cached"]
+        self._free: int = greeting["free"]
+        self._tag: str = greeting["tag"]
+
+    def run(
+        self,
+        arguments: Sequence[str],
+        timeout: float = 120,
+        on_line: Callable[[str], None] | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Completed:
+        """As Shell.run, but in `folder`, which is the command's HOME too unless `env` says so."""
+        return self.shell.run(self._inside(arguments, env or {}), timeout, on_line)
+
+    def upload(
+        self,
+        parcels: Sequence[Parcel],
+        room: int = 0,
+        on_sent: Callable[[int, int], None] = lambda *_: None,
+    ) -> list[PurePosixPath]:
+        """Put files in the cache, once the disk is known to hold them and `room` bytes more.
+
+        `on_sent` gets the size of each block as it is sent, and the bytes still to send.
+        """
+        distinct = list({parcel.key: parcel for parcel in parcels}.values())
+        missing = self._missing(distinct)
+        left = sum(parcel.size - self._resume_at(parcel) for parcel in missing)
+        self._make_room(left + room, distinct)
+
+        def count(size: int) -> None:
+            nonlocal left
+            left = max(0, left - size)
+            on_sent(size, left)
+
+        for parcel in missing:
+            # What an earlier run left may be damaged, so a mismatch earns one fresh start.
+            if not (
+                self._send(parcel, self._resume_at(parcel), count) or self._send(parcel, 0, count)
+            ):
+                message = f"{parcel.path.name} reached {self.shell.device.name} damaged, twice."
+                raise LabError("upload-damaged", message, "Check the board's disk and memory.")
+        return [self._cache / parcel.key for parcel in parcels]
+
+    def _inside(self, arguments: Sequence[str], env: Mapping[str, str]) -> list[str]:
+        home, tmp = str(self.folder), str(self.folder / "tmp")
+        variables = {"FARM_RUN": self._tag, "HOME": home, "XDG_CACHE_HOME": tmp, "TMPDIR": tmp}
+        settings = [f"{name}={value}" for name, value in {**variables, **env}.items()]
+        unset = [f"--unset={name}" for name in _UNSET]
+        return ["env", *unset, *settings, "sh", "-c", 'cd "$0" && exec "$@"', home, *arguments]
+
+    def _in_cache(self, script: str, *arguments: str) -> list[str]:
+        command = ["sh", "-c", f'cd "$0" && {script}', str(self._cache), *arguments]
+        return self._inside(command, {"LC_ALL": "C"})
+
+    def _missing(self, parcels: Sequence[Parcel]) -> list[Parcel]:
+        present = [parcel.key for parcel in parcels if parcel.key in self._cached]
+        if not present:
+            return list(parcels)
+        script = (
+            'touch -c "$@"; for f; do [ "$(sha256sum <"$f")" = "${f%%/*}  -" ] && echo "$f"; done'
+        )
+        intact = self.shell.run(self._in_cache(script, *present), HASH_SECONDS).output.splitlines()
+        return [parcel for parcel in parcels if parcel.key not in intact]
+
+    def _resume_at(self, parcel: Parcel) -> int:
+        return min(parcel.size, self._cached.get(parcel.partial_key, 0))
+
+    def _make_room(self, needed: int, wanted: Sequence[Parcel]) -> None:
+        if needed <= self._free:
+            return
+        keep = {key for parcel in wanted for key in (parcel.key, parcel.partial_key)}
+        spare = {key: size for key, size in self._cached.items() if key not in keep}
+        if needed > self._free + sum(spare.values()):
+            problem = f"this needs {needed / 1e6:,.0f} MB, and {self._free / 1e6:,.0f} MB are free."
+            raise disk_full(self.shell.device, problem)
+        self.shell.run(self._in_cache('rm -f "$@"', *spare))
+        self._free += sum(self._cached.pop(key) for key in spare)
+
+    def _send(self, parcel: Parcel, offset: int, on_sent: Callable[[int], None]) -> bool:
+        """Whether the file is now whole. It takes its name only once its hash is right."""
+        script = (
+            'mkdir -p "$1" && truncate -s "$4" "$2" && cat >>"$2" && '
+            'if [ "$(sha256sum <"$2")" = "$1  -" ]; then mv "$2" "$3"; else rm "$2"; exit 9; fi'
+        )
+        command = self._in_cache(script, parcel.sha256, parcel.partial_key, parcel.key, str(offset))
+        with closing(self.shell.start(command)) as process, parcel.path.open("rb") as file:
+            file.seek(offset)
+            with suppress(BrokenPipeError):  # Its output says why.
+                while block := file.read(BLOCK_BYTES):
+                    process.write(block)
+                    on_sent(len(block))
+            process.end_input()
+            done = process.finish(float("inf"))
+        if is_out_of_space(done.output):
+            raise disk_full(self.shell.device, f"it filled up under {parcel.path.name}.")
+        if done.code not in (0, 9):
+            message = f"Cannot write to {self._cache} on {self.shell.device.name}: {done.last_line}"
+            raise LabError("bad-workdir", message, "Check the board's disk.")
+        if done.code == 0:
+            self._cached[parcel.key] = parcel.size
+            self._free -= parcel.size - offset
+        return done.code == 0
+
+
+@contextmanager
+def locked(shell: Shell, wait: float = 0, clean: bool = False) -> Iterator[Workspace]:
+    """Take the board's lock, waiting up to `wait` seconds. `clean` drops the cache afterwards."""
+    keeper, greeting = _acquire(shell, time.monotonic() + wait, clean)
+    keeper.cancellable = False
+    released = threading.Event()
+    listener = threading.Thread(target=_listen, args=(shell, keeper, released), daemon=True)
+    listener.start()
+    threading.Thread(target=_beat, args=(shell, keeper, released), daemon=True).start()
+    try:
+        yield Workspace(shell, greeting)
+    finally:
+        released.set()
+        keeper.end_input()
+        listener.join(CLEAN_UP_SECONDS)
+        keeper.close()
+
+
+def _acquire(shell: Shell, deadline: float, clean: bool) -> tuple[Process, Any]:
+    device = shell.device
+    settings = {
+        "workdir": device.workdir,
+        "token": f"{_RUN_ID}/{device.name}",
+        "who": f"{getpass.getuser()}@{socket.gethostname()}",
+        "silence": shell.silence_seconds,
+        "cache_limit": 0 if clean else CACHE_LIMIT_BYTES,
+    }
+    while True:
+        keeper = shell.start(script_command("keeper", json.dumps(settings)))
+        greeting = _greeting(device, keeper)
+        if "run" in greeting:
+            return keeper, greeting
+        keeper.close()
+        if "busy" not in greeting or time.monotonic() > deadline:
+            raise _refusal(device, greeting)
+        if shell.cancelled.wait(1):
+            raise Cancelled
+
+
+def _greeting(device: Device, keeper: Process) -> Any:
+    deadline = time.monotonic() + CLEAN_UP_SECONDS
+    last = ""
+    try:
+        for last in keeper.lines(deadline):
+            if greeting := answer_in(last):
+                return greeting
+        raise script_failed(device, "keeper", Completed(keeper.finish(deadline).code, last))
+    except TimeoutError:
+        raise link_lost(device) from None
+
+
+def _refusal(device: Device, greeting: Mapping[str, Any]) -> LabError:
+    if "busy" in greeting:
+        message = (
+            f"{device.name} is busy: {greeting['busy']} took it {greeting['seconds']:.0f} s ago."
+        )
+        return LabError("board-busy", message, "Run again later, or queue with --wait SECONDS.")
+    if greeting["full"]:
+        return disk_full(device, f"{device.workdir} cannot be written.")
+    message = f"Cannot use the work folder {device.workdir} on {device.name}: {greeting['error']}."
+    return LabError("bad-workdir", message, "Set `workdir` to a folder that the user can write to.")
+
+
+def _beat(shell: Shell, keeper: Process, released: threading.Event) -> None:
+    with suppress(BrokenPipeError, TransportError):
+        while not released.wait(shell.silence_seconds / 6):
+            keeper.write(b"\n")
+
+
+def _listen(shell: Shell, keeper: Process, released: threading.Event) -> None:
+    """A pulled cable closes nothing, so silence is the only sign of it."""
+    with suppress(TransportError):
+        while True:
+            try:
+                if keeper.read_line(time.monotonic() + shell.silence_seconds) is None:
+                    break
+            except TimeoutError:
+                break
+    if not released.is_set():
+        shell.close()

@@ -1,0 +1,92 @@
+"""pip and uv as this machine has them set up, and the cache of what they fetch."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+from uv import find_uv_bin
+
+from farm.files import staged
+from farm.paths import cache_dir
+
+
+class ToolFailed(Exception):
+    """The tool's last words, without the credentials of any URL in them."""
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    """The file or folder that `make` creates, made once however many ask for it at a time."""
+    path = cache_dir() / "kit" / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            if not path.exists():
+                with staged(path) as partial:
+                    make(partial)
+    return path
+
+
+def pip(*arguments: str) -> str:
+    return _run(
+        [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input", *arguments]
+    )
+
+
+def uv(*arguments: str, stdin: str = "") -> str:
+    """uv reads none of pip's settings, so they are handed over. Its own variables win."""
+    command = [find_uv_bin(), "--no-config", "--color=never", "--no-progress", *arguments]
+    return _run(command, stdin, {**_pip_settings_for_uv(), **os.environ})
+
+
+@cache
+def _pip_settings_for_uv() -> dict[str, str]:
+    listed = dict(line.split("=", 1) for line in pip("config", "list").splitlines() if "=" in line)
+    settings = {
+        key.partition(".")[2]: ast.literal_eval(value).split()
+        for section in ("global.", "install.", "download.", ":env:.")
+        for key, value in listed.items()
+        if key.startswith(section)
+    }
+    variables = {
+        "UV_INDEX_URL": " ".join(settings.get("index-url", ())),
+        "UV_EXTRA_INDEX_URL": " ".join(filter(_is_there, settings.get("extra-index-url", ()))),
+        "UV_FIND_LINKS": ",".join(filter(_is_there, settings.get("find-links", ()))),
+        "UV_INSECURE_HOST": " ".join(settings.get("trusted-host", ())),
+        "UV_INDEX_STRATEGY": "unsafe-best-match",  # As pip does: the best of every index.
+        "SSL_CERT_FILE": " ".join(settings.get("cert", ())) or os.environ.get("REQUESTS_CA_BUNDLE"),
+        "HTTPS_PROXY": " ".join(settings.get("proxy", ())),
+        _NO_INDEX: "1" if settings.get("no-index", ["0"])[0].lower() in _TRUE else "",
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+_TRUE = ("1", "true", "yes", "on")
+_NO_INDEX = "PIP_NO_INDEX"
+
+
+def index_options() -> list[str]:
+    """The one setting of pip's for which uv has no variable."""
+    return ["--no-index"] if _NO_INDEX in _pip_settings_for_uv() else []
+
+
+def _is_there(location: str) -> bool:
+    """pip passes over a folder that does not exist, where uv would stop."""
+    path = location.removeprefix("file://")
+    return "://" in path or Path(path).exists()
+
+
+def _run(command: list[str], stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+    done = subprocess.run(command, input=stdin, env=env, capture_output=True, text=True)
+    if done.returncode:
+        lines = [
+            line for line in done.stderr.splitlines() if not line.lower().startswith("warning")
+        ]
+        words = " ".join(" ".join(lines).split())[-600:]
+        raise ToolFailed(re.sub(r"://[^/\s]*@", "://", words))
+    return done.stdout

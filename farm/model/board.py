@@ -1,0 +1,61 @@
+"""A board as the inventory declares it, and as it turns out to be."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from farm.model.value import Value
+
+LOCAL = "local"
+EMULATOR = "emulator"
+
+
+class Device(Value):
+    """An entry of the inventory. SSH settings left at None come from ~/.ssh/config."""
+
+    name: str
+    address: str
+    target: str | None = None  # None only for `local`, which is taken for what it is.
+    jetpack: str | None = None
+    python: str | None = None
+    groups: tuple[str, ...] = ()
+    gpu: bool = True
+    port: int | None = None
+    user: str | None = None
+    identity_file: Path | None = None
+    known_hosts: Path | None = None
+    jump: str | None = None  # As for `ssh -J`.
+    workdir: str = ".farm"  # On the board; a relative one is in the user's home.
+
+    @property
+    def is_local(self) -> bool:
+        return self.address == LOCAL
+
+
+class BoardFacts(Value):
+    """What farm/onboard/probe.py found. None means that the board has no such thing."""
+
+    hostname: str
+    machine: str  # "aarch64"
+    system: str | None = None  # "Ubuntu 20.04.6 LTS"
+    kernel: str
+    model: str | None = None  # The device tree's words, which carrier boards change.
+    compatible: tuple[str, ...] = ()  # The device tree's part numbers, then the SoC.
+    l4t: str | None = None
+    gpu: bool = False  # A Tegra, or a loaded NVIDIA driver.
+    cuda: str | None = None
+    cudnn: str | None = None
+    capability: str | None = None  # "8.7"
+    system_python: str
+    pythons: dict[str, str]  # "3.8" -> its path
+    glibc: str | None = None
+    glibcxx: str | None = None
+    cxxabi: str | None = None
+    blas: str | None = None  # "OpenBLAS 0.3.8", or the file of another BLAS.
+    compiler: str | None = None  # "g++ 9.4.0"
+    cores: int
+    memory_bytes: int
+    disk_free_bytes: int  # Where the work folder is.
+    power_mode: str | None = None
+    # The SONAMEs that its loader finds: too many for a report.
+    libraries: tuple[str, ...] = Field(default=(), exclude=True)

@@ -1,0 +1,154 @@
+"""Holds a board's lock for one run, and cleans up after it however it ends.
+
+Started as `keeper.py SETTINGS` (JSON). It answers once, and then echoes each line of stdin. When
+stdin ends or falls silent, it kills the run's processes, removes the run's folder, trims the upload
+cache and exits. The lock is the kernel's, on the work folder itself, so it cannot go stale.
+"""
+
+import errno
+import fcntl
+import json
+import os
+import select
+import shutil
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Dict, List, Optional
+
+# The work folder may be one that holds other things too, so these are all that is ever removed.
+RUN = "farm-run"
+CACHE = "farm-cache"
+SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+
+
+def answer(**fields: Any) -> None:
+    print("\n@farm " + json.dumps(fields), flush=True)
+
+
+def owner_of(folder: Path) -> Dict[str, Any]:
+    try:
+        return dict(json.loads((folder / RUN / "owner.json").read_text()))
+    except (OSError, ValueError):
+        return {}
+
+
+def lock(folder: Path, token: str) -> Optional[int]:
+    deadline = time.monotonic() + 1  # Enough for a run that has just been killed to let go.
+    evicted = False
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(BlockingIOError, FileNotFoundError):
+            descriptor = os.open(str(folder), os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.path.samestat(os.fstat(descriptor), folder.stat()):
+                    return os.dup(descriptor)
+            finally:
+                os.close(descriptor)
+        owner = owner_of(folder)
+        if owner.get("token") == token and not evicted:
+            # The same run, back after a lost link that its first keeper has not noticed yet.
+            with suppress(ProcessLookupError):
+                os.kill(owner["pid"], signal.SIGTERM)
+            evicted, deadline = True, time.monotonic() + 30
+        if time.monotonic() > deadline:
+            return None
+        time.sleep(0.1)
+
+
+def tagged_processes(tag: str) -> List[int]:
+    """Found by a variable, which children inherit even when they start a session of their own."""
+    found = []
+    for environment in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if ("FARM_RUN=" + tag).encode() in (environment / "environ").read_bytes().split(b"\0"):
+                found.append(int(environment.name))
+    return found
+
+
+def end_run(folder: Path, tag: str) -> None:
+    for _ in range(50):
+        processes = tagged_processes(tag)
+        if not processes:
+            break
+        for pid in processes:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.05)
+    remove(folder / RUN)
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(str(folder), ignore_errors=True)
+    for parent, children, _ in os.walk(str(folder)):  # What is left is in read-only folders.
+        for child in (Path(parent, name) for name in children):
+            with suppress(OSError):
+                if not child.is_symlink():
+                    child.chmod(0o700)
+    shutil.rmtree(str(folder), ignore_errors=True)
+
+
+def cached_sizes(folder: Path) -> Dict[str, int]:
+    """The size of each file by its path in the cache, the most recently used first."""
+    files = sorted((folder / CACHE).glob("*/*"), key=lambda path: -path.stat().st_mtime)
+    return {path.parent.name + "/" + path.name: path.stat().st_size for path in files}
+
+
+def trim_cache(folder: Path, limit: int) -> None:
+    total = 0
+    for name, size in cached_sizes(folder).items():
+        if limit and total + size <= limit:
+            total += size
+        else:
+            (folder / CACHE / name).unlink()
+    for empty in [*(folder / CACHE).glob("*"), folder / CACHE, folder]:
+        with suppress(OSError):
+            empty.rmdir()
+
+
+def echo_until_silence(seconds: float) -> None:
+    while select.select([0], [], [], seconds)[0] and os.read(0, 4096):
+        os.write(1, b"\n")
+
+
+def hold(folder: Path, descriptor: int, settings: Dict[str, Any]) -> None:
+    tag = "{0.st_dev}:{0.st_ino}".format(os.fstat(descriptor))
+    try:
+        end_run(folder, tag)  # After a power cut, the last run's folder is still there.
+        (folder / RUN).mkdir(mode=0o700)
+        (folder / RUN / "tmp").mkdir()
+        (folder / CACHE).mkdir(mode=0o700, exist_ok=True)
+        owner = {"token": settings["token"], "who": settings["who"], "pid": os.getpid()}
+        (folder / RUN / "owner.json").write_text(json.dumps(dict(owner, since=time.time())))
+        answer(run=str(folder / RUN), cache=str(folder / CACHE), tag=tag,
+               cached=cached_sizes(folder), free=shutil.disk_usage(str(folder)).free)  # fmt: skip
+        with suppress(OSError):
+            echo_until_silence(settings["silence"])
+    finally:
+        for number in SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        end_run(folder, tag)
+        trim_cache(folder, settings["cache_limit"])
+
+
+def main(settings: Dict[str, Any]) -> None:
+    for number in SIGNALS:
+        signal.signal(number, lambda *_: sys.exit(1))
+    folder = Path(os.path.expanduser(settings["workdir"])).absolute()  # noqa: PTH111
+    try:
+        descriptor = lock(folder, settings["token"])
+        if descriptor is None:
+            owner = owner_of(folder)
+            seconds = time.time() - owner.get("since", time.time())
+            answer(busy=owner.get("who", "another run"), seconds=seconds)
+        else:
+            hold(folder, descriptor, settings)
+    except OSError as error:
+        answer(error=error.strerror, full=error.errno in (errno.ENOSPC, errno.EDQUOT))
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))
