@@ -102,4 +102,7 @@ rules:
   - when: {torch_wheel: true}
     needs: {disk: 4, memory: 2}
 
-evidence: built
+  - when: {compiles: torch}
+    evidence: built
+  - when: {compiles: [torchvision, torchaudio]}
+    evidence: published facts

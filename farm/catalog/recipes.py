@@ -37,13 +37,14 @@ class Choice:
 
     def meets(self, when: Condition) -> bool:
         compiled = self.versions.keys() - ({"torch"} if self.request.brings_torch else set())
-        cuda = self.target.cuda
+        cuda, given = self.target.cuda, self.request.switches
         return (
             within(self.torch, when.torch)
             and within(self.target.python, when.python)
             and (when.cuda is None or (cuda is not None and within(cuda, when.cuda)))
             and (when.gpu is None or not set(when.gpu).isdisjoint(self.target.cuda_archs))
             and (when.compiles is None or not compiled.isdisjoint(when.compiles))
+            and not any(switches.is_on(given.get(name, "1")) for name in when.switched_off)
             and when.torch_wheel in (None, self.request.brings_torch)
             and when.standalone_python in (None, self.standalone_python)
         )

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF012 - pydantic copies defaults.
 from collections.abc import Iterable
 
 from farm.errors import InputError

@@ -1,5 +1,7 @@
 """What the files of a catalog may say. docs/extending.md is the reference."""
 
+# ruff: noqa: RUF012 - pydantic copies defaults.
+
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -96,6 +98,7 @@ class Condition(Value):
     cuda: Range | None = None
     gpu: tuple[Number, ...] | None = None
     compiles: tuple[Name, ...] | None = None  # Any of these.
+    switched_off: tuple[str, ...] = ()  # With --set.
     torch_wheel: bool | None = None
     standalone_python: bool | None = None
 

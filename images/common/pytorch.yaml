@@ -22,6 +22,9 @@ packages:
       USE_MKLDNN: 0
       USE_FBGEMM: 0
       USE_PYTORCH_QNNPACK: 0
+    check:
+      - 'c10\.dir/core/Device\.cpp\.o$'
+      - '/native/cpu/FillKernel\.cpp\.DEFAULT\.cpp\.o$'
   torchvision:
     source: {kind: git, location: "https://github.com/pytorch/vision", tag: v<release>}
     build: python setup.py bdist_wheel
@@ -53,13 +56,25 @@ rules:
   - when: {cuda: ">0"}
     packages:
       torch:
-        env: {USE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>, USE_CUSPARSELT: 0, USE_CUDSS: 0, USE_CUFILE: 0,
-              USE_FLASH_ATTENTION: 0, USE_MEM_EFF_ATTENTION: 0}
+        env:
+          USE_CUDA: 1
+          TORCH_CUDA_ARCH_LIST: <gpus>
+          CUDAHOSTCXX: /usr/bin/g++-<gcc>
+          USE_CUSPARSELT: 0
+          USE_CUDSS: 0
+          USE_CUFILE: 0
+          USE_FLASH_ATTENTION: 0
+          USE_MEM_EFF_ATTENTION: 0
         requires_features: [USE_CUDA]
+        check: ['c10_cuda\.dir/CUDAStream\.cpp\.o$']
       torchvision:
         env: {FORCE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>}  # The builder has no GPU to detect.
       torchaudio:
-        env: {USE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>}
+        env: {USE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>, CUDAHOSTCXX: /usr/bin/g++-<gcc>}
+  # Earlier releases run nvcc as a custom command, which waits for the whole CPU library.
+  - when: {cuda: ">0", torch: ">=1.11"}
+    packages:
+      torch: {check: ['/native/cuda/(Fill|Abs)Kernel\.cu\.o$']}
 
   # A companion's build imports torch, and its import check needs all that both depend on.
   - when: {compiles: [torchvision, torchaudio]}
