@@ -1,0 +1,28 @@
+"""Each rule is a pure function from a Case to its findings."""
+
+from collections.abc import Callable, Iterator
+
+from farm.audit.case import Case
+from farm.audit.rules import gpu, linking, pairings, relocation, system
+from farm.model.finding import Finding
+
+# Causes come before their consequences.
+RULES: tuple[Callable[[Case], Iterator[Finding]], ...] = (
+    system.architecture,
+    system.python,
+    system.file_name,
+    system.runtimes,
+    gpu.cpu_only,
+    gpu.cuda_version,
+    gpu.cudnn_version,
+    gpu.gpu_code,
+    pairings.torch_release,
+    linking.libraries,
+    linking.symbols,
+    pairings.neon,
+    pairings.openblas,
+    pairings.numpy,
+    relocation.run_paths,
+    relocation.cmake_paths,
+    relocation.abi_flag,
+)

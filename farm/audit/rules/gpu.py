@@ -1,0 +1,136 @@
+"""Will it use the board's GPU?"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from farm.audit.case import Case, stem
+from farm.audit.elf import Library
+from farm.audit.fatbin import Fatbin, Image
+from farm.audit.knowledge import KNOWN
+from farm.audit.rules.wording import finding
+from farm.catalog.versions import numbers
+from farm.model.finding import Finding
+
+
+def cpu_only(case: Case) -> Iterator[Finding]:
+    artifact = case.artifact
+    severity = KNOWN.cpu_only.get(artifact.name)
+    if severity and case.target.cuda_archs and not artifact.cuda and not artifact.images:
+        no_gpu_found = case.board is not None and not case.board.gpu
+        yield finding(
+            "warning" if no_gpu_found else severity,
+            "cpu-only",
+            f"It is built without CUDA, so it cannot use the GPU of {case.target.name}.",
+            f"Run {case.rebuild}.",
+            ["no library holds GPU code or needs libcudart"],
+        )
+
+
+def cuda_version(case: Case) -> Iterator[Finding]:
+    built, has = case.artifact.cuda, case.target.cuda
+    if not built or not has:
+        return
+    runtime = case.takes_from_board("libcudart")
+    message = f"It is built for CUDA {built}, and {case.place} has CUDA {has}"
+    fix = f"Get a build for CUDA {has}, or run {case.rebuild}."
+    (major, *minor), (board_major, *board_minor) = numbers(built)[:2], numbers(has)[:2]
+    evidence = [f"it takes {runtime} from the board" if runtime else "it brings its own runtime"]
+    if major > board_major:
+        yield finding(
+            "error", "cuda-mismatch", f"{message}, whose driver is too old.", fix, evidence
+        )
+    elif major < board_major and runtime and runtime not in case.target.libraries:
+        yield finding("error", "cuda-mismatch", f"{message}.", fix, evidence)
+    elif major < board_major:
+        message += ". JetPack's driver is made for its own CUDA."
+        if case.target.jetpack:
+            yield finding("warning", "cuda-older", message, fix, evidence)
+    elif minor > board_minor and runtime and runtime not in case.exports:
+        message += ", whose libraries have the same names and fewer symbols."
+        fix += " `farm audit --host` compares the symbols."
+        yield finding("error", "cuda-mismatch", message, fix, evidence)
+    elif minor > board_minor:
+        message += ". Calls that need the newer driver will fail."
+        yield finding("warning", "cuda-newer", message, fix, evidence)
+
+
+def cudnn_version(case: Case) -> Iterator[Finding]:
+    """torch itself refuses a cuDNN of another major version, or of an older minor one."""
+    built, has = case.artifact.cudnn, case.target.cudnn
+    if not built or not has or not (soname := case.takes_from_board("libcudnn")):
+        return
+    wanted, found = numbers(built)[:2], numbers(has)[:2]
+    if wanted > found if wanted[0] == found[0] else soname not in case.target.libraries:
+        yield finding(
+            "error",
+            "cudnn-mismatch",
+            f"It is built for cuDNN {built}, and {case.place} has cuDNN {has}.",
+            f"It was made for another JetPack. Run {case.rebuild}.",
+            [f"it takes {soname} from the board"],
+        )
+
+
+def gpu_code(case: Case) -> Iterator[Finding]:
+    """The library with the most kernels decides. NVIDIA's bundled ones serve a few operators."""
+    libraries = sorted(
+        (library for library in case.artifact.libraries if library.fatbins),
+        key=lambda library: (stem(library.name) in KNOWN.suppliers, -library.fatbins.total()),
+    )
+    for capability in case.target.cuda_archs:
+        arch = int(capability.replace(".", ""))
+        support = [(library, _support(case, library, arch)) for library in libraries]
+        gpu = f"the GPU of {case.place} is sm_{arch}"
+        fix = f"Build with TORCH_CUDA_ARCH_LIST={capability}: run {case.rebuild}."
+        if lacking := [library for library, level in support if level == "none"]:
+            main = lacking[0] is libraries[0]
+            yield finding(
+                "error" if main else "warning",
+                "cuda-arch-missing" if main else "cuda-arch-partial",
+                f"{lacking[0].name} has no code that can run there: {gpu}.",
+                fix,
+                map(_describe, lacking),
+            )
+        if compiled := [library for library, level in support if level == "ptx"]:
+            yield finding(
+                "warning",
+                "cuda-ptx-only",
+                f"The driver must compile {compiled[0].name} at first use, which is slow: {gpu}.",
+                fix,
+                map(_describe, compiled),
+            )
+
+
+def runs_on(image: Image, arch: int, unified: bool = False) -> bool:
+    """Whether a GPU runs the image, as machine code or after the driver compiles it."""
+    same_gpu = image.arch in KNOWN.tegra_code.get(arch, (arch,))
+    if same_gpu or image.suffix == "a":
+        return same_gpu
+    if image.kind == "compute" and not image.suffix:
+        return image.arch <= arch
+    if image.arch in KNOWN.tegra_code or (arch in KNOWN.tegra_code and not unified):
+        return False
+    return image.arch // 10 == arch // 10 and image.arch <= arch
+
+
+def _support(case: Case, library: Library, arch: int) -> Literal["sass", "ptx", "none"]:
+    """How most of a library runs. Every build has a few kernels that only some GPUs get."""
+    built, has = numbers(case.artifact.cuda or "")[:2], numbers(case.target.cuda or "")[:2]
+    unified = min(built, has) >= numbers(KNOWN.unified_cuda)
+
+    def most_have(*kinds: str) -> bool:
+        def usable(fatbin: Fatbin) -> bool:
+            return any(image.kind in kinds and runs_on(image, arch, unified) for image in fatbin)
+
+        count = sum(count for fatbin, count in library.fatbins.items() if usable(fatbin))
+        return 2 * count > library.fatbins.total()
+
+    if most_have("sm"):
+        return "sass"
+    driver_reads_ptx = not has or built <= has
+    return "ptx" if driver_reads_ptx and most_have("sm", "compute") else "none"
+
+
+def _describe(library: Library) -> str:
+    ((fatbin, count),) = library.fatbins.most_common(1)
+    images = " ".join(map(str, sorted(fatbin)))
+    return f"{library.path} holds {images} in {count} of its {library.fatbins.total()} fatbins"

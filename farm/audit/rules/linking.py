@@ -1,0 +1,123 @@
+"""Will the loader find every library, and every symbol in them?"""
+
+import re
+from collections.abc import Collection, Iterator
+
+from farm.audit.case import TORCH_LIBRARY, Case, is_plug_in, stem
+from farm.audit.elf import Library
+from farm.audit.knowledge import KNOWN
+from farm.audit.rules.wording import finding, some
+from farm.model.finding import Finding
+
+# glibc and the loader are on every board, whatever a list of its libraries says.
+_GLIBC = re.compile(r"ld-linux[\w-]+\.so\.\d|lib(c|m|dl|rt|pthread|util)\.so\.\d")
+_FROM_PYTHON = re.compile(r"_?Py")
+_FROM_TORCH = re.compile(r"_Z(?:N[KRO]*|T[VIS]N)(?:2at|3c10|5torch|6caffe2)|aoti_torch_")
+
+
+def libraries(case: Case) -> Iterator[Finding]:
+    optional: dict[str, list[Library]] = {}
+    for soname, users in sorted(case.wanted_from_board.items()):
+        if soname in case.target.libraries or _GLIBC.fullmatch(soname):
+            continue
+        if all(map(is_plug_in, users)):
+            optional[soname] = users
+            continue
+        yield finding(
+            "error",
+            "missing-library",
+            f"It needs {soname}, which neither it nor {case.place} has.",
+            _how_to_get(case, soname),
+            [f"needed by {some(user.path for user in users)}"],
+        )
+    if optional:
+        plug_ins = sorted(user.name for users in optional.values() for user in users)
+        yield finding(
+            "warning",
+            "missing-optional-library",
+            f"These optional parts will not load: {some(plug_ins)}.",
+            "If you use them, install the packages that hold the libraries that they need.",
+            [f"{users[0].path} needs {soname}" for soname, users in optional.items()],
+        )
+
+
+def _how_to_get(case: Case, soname: str) -> str:
+    name, target = stem(soname), case.target
+    if TORCH_LIBRARY.match(soname):
+        owner = f"torch {case.torch.version}" if case.torch else "the artifact"
+        return f"It is a part of PyTorch that {owner} lacks. Run {case.rebuild}."
+    if others := [other for other in target.libraries if other.startswith(f"{name}.so.")]:
+        return f"It was made for another system: this one has {some(others)}. Run {case.rebuild}."
+    supplier = KNOWN.suppliers.get(name)
+    if supplier and not supplier.apt:
+        without = f" without it ({supplier.switch}=0)" if supplier.switch else ""
+        return (
+            f"JetPack has no package for it. Install NVIDIA's {supplier.pypi} by hand, "
+            f"or build{without}: {case.rebuild}."
+        )
+    from_nvidia = supplier and supplier.apt and (supplier.pypi or "nvidia" in supplier.apt)
+    if supplier and supplier.apt and (not from_nvidia or (target.jetpack and target.cuda)):
+        package = supplier.apt.format(cuda="-".join((target.cuda or "").split(".")[:2]))
+        return f"On the board: sudo apt install {KNOWN.renamed_packages.get(package, package)}"
+    return f"Install its package, likely {_policy_name(soname)}; `apt-file search {soname}` tells."
+
+
+def _policy_name(soname: str) -> str:
+    """Debian and Ubuntu name a library's package after its SONAME."""
+    name, _, version = soname.lower().replace("_", "-").partition(".so.")
+    return f"{name}-{version}" if version and name[-1:].isdigit() else name + version
+
+
+def symbols(case: Case) -> Iterator[Finding]:
+    """A SONAME can stay the same while symbols are added, so only the symbols tell."""
+    missing: dict[str, list[tuple[Library, str]]] = {}
+    for library in case.loadable:
+        if not is_plug_in(library):
+            for symbol, owner in _unresolved(case, library):
+                missing.setdefault(owner, []).append((library, symbol))
+    for owner, uses in missing.items():
+        names = sorted((symbol for _, symbol in uses), key=len)
+        yield finding(
+            "error",
+            "missing-symbol",
+            f"It needs {some(names)}, not found in {owner}.",
+            f"It was built against another version of that library. Run {case.rebuild}.",
+            [f"{library.path} needs {symbol}" for library, symbol in uses],
+        )
+
+
+def _unresolved(case: Case, library: Library) -> Iterator[tuple[str, str]]:
+    """The symbols that are known to be absent, each with the place where it should have been."""
+    scope = _scope(case, library)
+    known = [exports for exports in scope.values() if exports is not None]
+    # Libraries that are loaded together lend each other symbols without saying so.
+    known += [
+        other.exports for each in (case.artifact, *case.dependencies) for other in each.libraries
+    ]
+    all_known = None not in scope.values()
+    for symbol, version in library.imports.items():
+        if _FROM_PYTHON.match(symbol) or any(symbol in exports for exports in known):
+            continue
+        if version:
+            if scope.get(version.soname) is not None:
+                holder = "" if case.shipped(version.soname) else "the board's "
+                yield symbol, holder + version.soname
+        elif case.torch and _FROM_TORCH.match(symbol):
+            yield symbol, f"torch {case.torch.version}"
+        elif all_known and case.exports and not case.torch:
+            yield symbol, "any library that it loads"
+
+
+def _scope(case: Case, library: Library) -> dict[str, Collection[str] | None]:
+    """The exports of all that loads with a library, by SONAME; None where they are unknown."""
+    scope: dict[str, Collection[str] | None] = {}
+    pending = list(library.needed)
+    while pending:
+        if (soname := pending.pop()) in scope:
+            continue
+        if shipped := case.shipped(soname):
+            scope[soname] = shipped.exports
+            pending += shipped.needed
+        else:
+            scope[soname] = None if case.is_installed_with_it(soname) else case.exports.get(soname)
+    return scope
