@@ -1,0 +1,64 @@
+"""The suites' options, and the fixtures that they share."""
+
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+import torch
+
+from .gpu import require_gpu
+from .libtorch import Libtorch
+from .toolchain import Toolchain
+
+
+def pytest_addoption(parser: "pytest.Parser") -> None:
+    add = parser.getgroup("farm").addoption
+    add("--no-gpu", action="store_true", help="this machine has no GPU: skip what needs one")
+    add("--gpu-device", default="cuda", help="the device under test; cpu rehearses the GPU tests")
+    add("--first-kernel-timeout", type=float, default=180, metavar="SECONDS", help="default: 180")
+    add("--libtorch", metavar="DIR", help="an unpacked libtorch (default: the installed torch)")
+    add(
+        "--work", metavar="DIR", help="where to compile and keep objects (default: a temporary one)"
+    )
+    add("--model", action="append", default=[], metavar="FILE", help="a TorchScript model to run")
+    add("--model-inputs", action="append", default=[], metavar="SHAPES", help="as in 1x28,1:int64")
+
+
+@pytest.fixture(scope="session")
+def gpu(pytestconfig: "pytest.Config") -> str:
+    """The name of the GPU device. Its absence is a failure unless it was declared."""
+    if pytestconfig.getoption("no_gpu"):
+        pytest.skip("Needs a GPU, and the board is declared `gpu: false`.")
+    name: str = pytestconfig.getoption("gpu_device")
+    if name != "cpu":
+        require_gpu()
+    return name
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu"])
+def device(request: "pytest.FixtureRequest") -> str:
+    return "cpu" if request.param == "cpu" else str(request.getfixturevalue("gpu"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def full_precision() -> Iterator[None]:
+    """Orin would round float32 products to TF32, whose errors are as large as a fault's."""
+    before = torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    yield
+    torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32 = before
+
+
+@pytest.fixture(scope="session")
+def libtorch(pytestconfig: "pytest.Config") -> Libtorch:
+    folder = pytestconfig.getoption("libtorch") or Path(torch.__file__).parent
+    return Libtorch(Path(folder).absolute())
+
+
+@pytest.fixture(scope="session")
+def toolchain(
+    libtorch: Libtorch, pytestconfig: "pytest.Config", tmp_path_factory: "pytest.TempPathFactory"
+) -> Toolchain:
+    work = Path(pytestconfig.getoption("work") or tmp_path_factory.mktemp("cpp")).absolute()
+    work.mkdir(parents=True, exist_ok=True)
+    return Toolchain(libtorch, work)

@@ -1,0 +1,11 @@
+# What a user of libtorch writes. The file that is slow to compile comes ready made.
+cmake_minimum_required(VERSION 3.10)
+project(program CXX)
+
+find_package(Torch REQUIRED)
+get_target_property(standard torch CXX_STANDARD)
+set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} ${TORCH_CXX_FLAGS}")
+
+add_executable(program main.cpp "${CHECKS_OBJECT}")
+set_property(TARGET program PROPERTY CXX_STANDARD ${standard})
+target_link_libraries(program ${TORCH_LIBRARIES} ${CMAKE_DL_LIBS})

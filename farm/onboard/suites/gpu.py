@@ -1,0 +1,58 @@
+"""Whether this torch can use this machine's GPU, and if not, whose fault that is."""
+
+import os
+from pathlib import Path
+from typing import List, Tuple
+
+import torch
+
+from .faults import Fault
+
+DEVICE_FILES = ("nvmap", "nvhost-ctrl-gpu", "nvgpu/igpu0/ctrl", "nvidia0")
+TEGRA = ((5, 3), (6, 2), (7, 2), (8, 7))
+
+
+def require_gpu() -> None:
+    __tracebackhide__ = True
+    if torch.version.cuda is None:
+        raise Fault(
+            "cpu-only",
+            f"Missing GPU: torch {torch.__version__} was built without CUDA. Use a CUDA build, "
+            "or declare the board `gpu: false` (--no-gpu under pytest).",
+        )
+    if not torch.cuda.is_available():
+        try:
+            torch.cuda.init()
+            reason = "it finds no device"
+        except (RuntimeError, AssertionError) as error:
+            reason = str(error).strip().splitlines()[0].rstrip(".")
+        raise Fault(
+            "missing-gpu",
+            f"Missing GPU: torch was built for CUDA {torch.version.cuda}, but: {reason}. "
+            + advice(Path("/dev")),
+        )
+
+
+def advice(devices: Path) -> str:
+    present = [devices / name for name in DEVICE_FILES if (devices / name).exists()]
+    closed = [path for path in present if not os.access(path, os.R_OK | os.W_OK)]
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if hidden is not None:
+        return f"CUDA_VISIBLE_DEVICES is {hidden!r}: unset it."
+    if not present:
+        return (
+            f"There is no NVIDIA device under {devices}. In a container, use --runtime nvidia; "
+            "if the board has no GPU, declare it `gpu: false` (--no-gpu under pytest)."
+        )
+    if closed:
+        return f"This user may not open {closed[0]}: add the user to the group `video`."
+    return "The device is there: check that the build's CUDA is not newer than the driver's."
+
+
+def has_kernels(built: List[str], capability: Tuple[int, int], cuda_major: int) -> bool:
+    """Whether `built` holds machine code for a GPU. PTX does not count: it loads for minutes."""
+    numbers = [int(name[3:].rstrip("af")) for name in built if name.startswith("sm_")]
+    targets = [divmod(number, 10) for number in numbers]
+    if capability in TEGRA and cuda_major < 13:
+        return capability in targets
+    return any(major == capability[0] and minor <= capability[1] for major, minor in targets)

@@ -1,0 +1,1 @@
+"""A C++ program can be built against libtorch, and works."""

@@ -1,0 +1,1 @@
+"""Repeated passes give the right values, from Python and from C++."""
