@@ -101,7 +101,6 @@ rules:
               sha256: 3335d8fcf58c26acf3c628d751103b59226e01c91847ce56efb2a4e7ae8351ef
   - when: {torch_wheel: true}
     needs: {disk: 4, memory: 2}
-
   - when: {compiles: torch}
     evidence: built
   - when: {compiles: [torchvision, torchaudio]}

@@ -18,7 +18,9 @@ from farm.model.target import Target
 from farm.model.value import Value
 from farm.paths import data_dir
 
+NO_JETPACK = (None,)
 FIRST_L4T = 20  # Tells an L4T version from a JetPack's.
+FIRST_STANDALONE = "3.8"  # There is no relocatable arm64 Python before it.
 
 
 class Identity(Value):
@@ -68,8 +70,14 @@ class Catalog:
     def resolve(self, request: Request) -> Recipe:
         target = self.target(request.target, request.jetpack, request.python)
         support = self._support[target.platform]
-        torch = self._torch(request, target)
+        if request.brings_torch:
+            torch = _wheel_release(request, target, support)
+        else:
+            torch = self._torch(request, target)
         versions = {"torch": torch, **self._companions(request, torch)}
+        for name in request.sources.keys() - versions.keys():
+            message = f"There is a source for {name}, which is not part of this build."
+            raise InputError("unknown-package", message, f"Add --with {name}, or leave it out.")
         return recipe(Choice(request, target, support, versions))
 
     def targets(self, name: str | None = None) -> list[Offer]:
@@ -123,7 +131,7 @@ class Catalog:
         owners: dict[str | None, str] = {}
         for platform, support in self._support.items():
             if not {name, board.like}.isdisjoint(support.platform.boards):
-                for jetpack in list(support.platform.jetpacks) or [None]:
+                for jetpack in support.platform.jetpacks or NO_JETPACK:
                     self._refuse_tie(name, owners.get(jetpack), platform)
                     owners[jetpack] = platform
         flashes = [Flash(owners.pop(None))] if None in owners else []
@@ -189,9 +197,6 @@ class Catalog:
         support = self._support[target.platform]
         if not request.torch:
             torch = support.default_torch(target.python)
-        elif request.brings_torch:
-            # A vendor's wheel may be of a pre-release, or have a Python that upstream dropped.
-            return re.split(r"[^\d.]", request.torch)[0].rstrip(".") or "0"
         elif found := match(request.torch, self._releases):
             torch = found
         else:
@@ -277,6 +282,21 @@ class Catalog:
                 for python in support.pythons(torch)
             ),
         )
+
+
+def _wheel_release(request: Request, target: Target, support: Support) -> str:
+    """A vendor's wheel may be of a pre-release, or for a Python that upstream had dropped."""
+    if not support.is_packaged(target.python) and padded(target.python) < padded(FIRST_STANDALONE):
+        raise InputError(
+            "unsupported-combination",
+            f"The wheel is for Python {target.python}, which {target.platform} cannot have.",
+            f"Use a wheel for Python {target.system_python}, or name its JetPack with --jetpack.",
+        )
+    version = request.torch_version or request.torch or ""
+    if not (release := re.match(r"\d{1,4}(\.\d{1,4}){1,2}", version)):
+        message = f"The wheel's version, {version!r}, is not one of PyTorch."
+        raise InputError("unknown-torch", message, "Keep the wheel's original file name.")
+    return release[0]
 
 
 def _flags(support: Support, torch: str, python: str) -> str:

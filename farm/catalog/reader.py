@@ -128,5 +128,5 @@ class _Reader:
         return (self.path.parent / Path(path).expanduser()).resolve()
 
     def locate(self, location: str) -> str:
-        is_remote = ":" in location or location.startswith("pool/")
+        is_remote = ":" in location or location.startswith(("pool/", "<"))
         return location if is_remote else str(self.beside(location))

@@ -15,7 +15,7 @@ from farm.model.value import Value
 
 @dataclass(frozen=True)
 class PartOf:
-    """Marks a mapping that has some of the keys of `model`, and is whole only once merged."""
+    """Marks a value that has the form of `model`, but is whole only once merged."""
 
     model: object
 
@@ -111,9 +111,9 @@ class Settings(Value):
 
 
 class Changes(Value):
-    image: Annotated[dict[str, Any], PartOf(Image)] = {}
-    packages: Annotated[dict[str, Any], PartOf(dict[Name, Steps])] = {}
-    needs: Annotated[dict[str, Any], PartOf(Needs)] = {}
+    image: Annotated[Any, PartOf(Image)] = {}
+    packages: Annotated[Any, PartOf(dict[Name, Steps])] = {}
+    needs: Annotated[Any, PartOf(Needs)] = {}
     evidence: Evidence | None = None
     warnings: Annotated[Any, PartOf(tuple[str, ...])] = ()
 

@@ -9,12 +9,12 @@ from farm.model.target import Target
 
 OFF = ("", "0", "off", "no", "n", "false")
 NATIVE_FLAG = re.compile(r"-m(?:arch|cpu|tune)=native")
-# Configuring turns these off without failing when their library is absent.
-FEATURES = ("USE_CUDA", "USE_CUDNN", "USE_CUSPARSELT", "USE_CUDSS", "USE_NCCL", "USE_MPI")
 NEEDS = {
     "USE_CUDA": ("USE_CUDNN", "USE_CUSPARSELT", "USE_CUDSS", "USE_NCCL"),
     "USE_DISTRIBUTED": ("USE_NCCL", "USE_MPI"),
 }
+# Configuring turns these off without failing when their library is absent.
+FEATURES = set(NEEDS).union(*NEEDS.values())
 NOT_ON_A_BOARD = ("USE_CUSPARSELT", "USE_CUDSS", "USE_SYSTEM_NCCL", "USE_MPI")
 RESERVED = {
     "MAX_JOBS": "Use --jobs.",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from packaging.specifiers import SpecifierSet
 
@@ -10,6 +11,7 @@ TYPED = re.compile(r"(?:jetpack|jp|l4t|python|torch)?[ _-]*[rv]?(\d{1,4}(?:\.\d{
 Numbers = tuple[int, ...]
 
 
+@cache
 def numbers(version: str) -> Numbers:
     """(35, 4, 1) for "R35.4.1", and () for what is no version."""
     match = TYPED.fullmatch(version.strip())
@@ -21,6 +23,7 @@ def padded(version: str) -> Numbers:
     return (*numbers(version), 0, 0, 0, 0)[:4]
 
 
+@cache
 def within(version: str, allowed: str) -> bool:
     return SpecifierSet(allowed).contains(version)
 
@@ -35,6 +38,8 @@ def match(wanted: str, known: Iterable[str]) -> str | None:
 def nearest(wanted: str, known: Iterable[str]) -> str:
     """Of the neighbours of `wanted`, the one that shares more of it; the older if they tie."""
     goal, ordered = padded(wanted), sorted(known, key=padded)
+    if not numbers(wanted):
+        return ordered[-1]
     older = [version for version in ordered if padded(version) <= goal]
     neighbours = older[-1:] + ordered[len(older) :][:1]
     return max(neighbours, key=lambda v: [padded(v)[:n] == goal[:n] for n in (1, 2, 3)])

@@ -75,7 +75,7 @@ def _print_details(offer: Offer) -> None:
     out.print()
 
 
-def _detail_rows(offer: Offer) -> list[tuple[str, str, str]]:
+def _detail_rows(offer: Offer) -> list[tuple[str, ...]]:
     """One row for each run of releases that have the same Pythons and the same evidence."""
     rows = []
     for (torch, evidence, on_paper), alike in groupby(

@@ -46,7 +46,7 @@ packages:
       USE_CUDA: 0
 
 rules:
-  - when: {torch: ">=1.10"}  # CMake's summary is not known to name it before.
+  - when: {torch: ">=1.10"}  # CMake's summary is not known to name it earlier.
     packages:
       torch: {requires_features: [USE_LAPACK]}
   - when: {torch: ">=2.14"}  # scikit-build-core took the place of setup.py.
