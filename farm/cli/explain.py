@@ -81,11 +81,11 @@ def _print(explanation: Explanation) -> None:
         _row(f"line {diagnosis.line_number}", diagnosis.line)
         _row("fix", diagnosis.fix, "bold green")
 
-    shown = {diagnosis.line_number for diagnosis in explanation.diagnoses}
+    shown = [diagnosis.line for diagnosis in explanation.diagnoses]
     if explanation.first_error is None:
         if not shown:
             out.print("No known cause, and no error in this log.")
-    elif explanation.first_error_line_number not in shown:
+    elif not any(line in explanation.first_error for line in shown):
         out.print("\nThe first error is:" if shown else "The cause is unknown. The first error is:")
         _row(f"line {explanation.first_error_line_number}", explanation.first_error)
 

@@ -54,8 +54,8 @@ def _candidates(seen: Sightings, signatures: Iterable[Signature]) -> list[Candid
     for signature in signatures:
         if seen.context.issuperset(signature.needs) and seen.context.isdisjoint(signature.unless):
             for sighting in _sightings(seen, signature.match):
-                by_line.setdefault(sighting.line_number, Candidate(signature, sighting))
-    return [by_line[number] for number in sorted(by_line)]
+                by_line.setdefault(sighting.offset, Candidate(signature, sighting))
+    return [by_line[offset] for offset in sorted(by_line)]
 
 
 def _sightings(seen: Sightings, patterns: Iterable[str]) -> list[Sighting]:

@@ -27,6 +27,8 @@ harmless:
   - '^WARNING: Retrying'
   - '^(?:W: |Ign:\d|Err:\d)'                                # apt tries again, or says E:
   - '^ERROR: pip''s dependency resolver'
+  - '^fatal: (?:not a git repository|No names found|no tag exactly)'  # setup.py seeking a version
+  - 'Failed to load image Python extension: .*lib(?:jpeg|png)'
   - 'cannot be preloaded.*ignored'
   - 'Could not load dynamic library'                        # TensorFlow looking round
   - 'Error in cpuinfo: prctl'
@@ -41,10 +43,9 @@ errors:
   - 'internal compiler error'
   - '(?:undefined reference to|multiple definition of) '
   - '\bld(?:\.\w+)?: (?:cannot|final link failed)'
-  - '^CMake Error.*:\n.*'
-  - '^CMake Error: '
+  - '^CMake Error'
   - '^(?:\w+\.)*(?-i:[A-Z]\w*(?:Error|Exception))(?::|$)'
-  - '^what\(\): '
+  - '^what\(\): |^thread .* panicked at|ERROR: AddressSanitizer'
   - '^(?:fatal|(?-i:E)): '
   - '^dpkg: error'
   - '^ERROR: (?:Could not (?:find|install|open)|Cannot|No matching|Invalid)'
@@ -64,6 +65,9 @@ aftermath:
   - 'Configuring incomplete'
   - '^(?:terminate called|Aborted\b|Traceback \(most recent)'
   - '(?:returned a non-zero code|completed with exit code [1-9]|did not complete successfully)'
+
+# A message whose first line ends in a colon goes on until one of these.
+message_end: '$|Call Stack|-- |CMake '
 
 # The build got over everything before this line.
 fresh_start: 'farm note: the builder ran out of memory; going on'

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from io import BufferedIOBase, RawIOBase
 from typing import BinaryIO
 
 from farm.files import CHUNK_BYTES
@@ -13,8 +14,10 @@ Log = BinaryIO | Iterable[str] | str
 LOOKAHEAD_BYTES = 4096
 # Colours, cursor movement and hyperlinks.
 ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
-# Colours whose escape character was lost or spelled out on the way through a clipboard.
-PASTED_COLOUR = re.compile(rb"\[(?:\d[\d;]{0,15}m|m\[K|K(?<=m\[K))")
+# Colours whose escape character was lost or spelled out on its way through a clipboard.
+BARE_COLOUR = re.compile(rb"\[\d[\d;]{0,15}m")
+SPELLED = rb"(?:\^\[|\\033|\\x1b|\\u001b|\xe2\x90\x9b|\xef\xbf\xbd)?"
+PASTED_COLOUR = re.compile(rb"%s\[(?:[\d;]{0,16}m%s\[K|\d[\d;]{0,15}m)" % (SPELLED, SPELLED))
 
 
 @dataclass(frozen=True)
@@ -23,32 +26,34 @@ class Passage:
 
     text: bytes
     end: int
+    offset: int  # In the whole log.
     first_line: int
 
-    def line_number(self, offset: int) -> int:
-        return self.first_line + self.text.count(b"\n", 0, offset)
+    def line_number(self, index: int) -> int:
+        return self.first_line + self.text.count(b"\n", 0, index)
 
 
 def passages(log: Log) -> Iterator[Passage]:
-    text, first_line = b"", 1
+    text, offset, first_line = b"", 0, 1
     for chunk in _chunks(log):
         text = _clean(text + chunk)
         limit = len(text) - LOOKAHEAD_BYTES
         if limit > 0:
             end = text.rfind(b"\n", 0, limit) + 1 or limit
-            passage = Passage(text, end, first_line)
+            passage = Passage(text, end, offset, first_line)
             yield passage
-            text, first_line = text[end:], passage.line_number(end)
-    yield Passage(text, len(text), first_line)
+            text, offset, first_line = text[end:], offset + end, passage.line_number(end)
+    yield Passage(text, len(text), offset, first_line)
 
 
 def _chunks(log: Log) -> Iterator[bytes]:
-    if hasattr(log, "readinto"):
-        yield from iter(partial(log.read, CHUNK_BYTES), b"")  # type: ignore[union-attr]
+    if isinstance(log, BufferedIOBase | RawIOBase):
+        yield from iter(partial(log.read, CHUNK_BYTES), b"")
         return
     chunk = bytearray()
     for line in [log] if isinstance(log, str) else log:
-        chunk += str(line).removesuffix("\n").encode(errors="replace") + b"\n"
+        raw = line.encode(errors="replace") if isinstance(line, str) else line
+        chunk += raw.removesuffix(b"\n") + b"\n"
         if len(chunk) >= CHUNK_BYTES:
             yield bytes(chunk)
             chunk.clear()
@@ -64,4 +69,6 @@ def _clean(text: bytes) -> bytes:
         text = text.replace(b"\r\n", b"\n")
     if b"\xa0" in text:
         text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ")
-    return PASTED_COLOUR.sub(b"", text)
+    if BARE_COLOUR.search(text):
+        text = PASTED_COLOUR.sub(b"", text)
+    return text

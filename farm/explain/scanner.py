@@ -8,20 +8,26 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
+from typing import Any
 
-import re2
+import re2  # type: ignore[import-untyped]
 
 from farm.explain.log import LOOKAHEAD_BYTES, Passage
 from farm.explain.signature import Knowledge
 
+Match = Any  # re2 ships no types.
+
 QUOTE = r"""(?:['`"]|\xe2\x80[\x98\x99\x9c\x9d])"""
 SHOWN_BYTES = 600
+SHOWN_LINES = 4
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True, order=True)
 class Sighting:
-    line_number: int
+    offset: int  # Of its line.
+    line_number: int = field(compare=False)
     line: str = field(compare=False)
     groups: dict[str, str] = field(compare=False)
 
@@ -47,14 +53,17 @@ class Scanner:
         self.options.max_mem = 32 << 20
         self.prefix = f"(?:{'|'.join(knowledge.prefixes)})*"
         self.harmless = "|".join(knowledge.harmless)
-        self.fresh_start = knowledge.fresh_start
+        self.fresh_start, self.message_end = knowledge.fresh_start, knowledge.message_end
         self.evidence, self.context = knowledge.evidence, knowledge.context
-        self.regex = cache(lambda pattern: re2.compile(self._expand(pattern), self.options))
+        self.regex = cache(self._compile)
         self.patterns = sorted({*self.evidence, *self.context, self.fresh_start})
         self.all_at_once = re2.Set.SearchSet(self.options)
         for pattern in self.patterns:
             self.all_at_once.Add(self._expand(pattern))
         self.all_at_once.Compile()
+
+    def _compile(self, pattern: str) -> Any:
+        return re2.compile(self._expand(pattern), self.options)
 
     def _expand(self, pattern: str) -> bytes:
         """Let ^ pass over any line prefixes, and ' stand for any quotation mark."""
@@ -71,25 +80,39 @@ class Scanner:
             for match in self.regex(self.fresh_start).finditer(text):
                 start = match.end()
             seen.evidence.clear()
-        for pattern in (present & self.evidence) - seen.evidence.keys():
-            if sighting := self._first(pattern, passage, text, start):
-                seen.evidence[pattern] = sighting
+        for pattern in self._worth_finding((present & self.evidence) - seen.evidence.keys(), text):
+            match = self._find(pattern, text, start)
+            if match and match.start() < passage.end:
+                seen.evidence[pattern] = self._sighting(match, passage)
 
-    def _first(self, pattern: str, passage: Passage, text: bytes, start: int) -> Sighting | None:
-        while (match := self.regex(pattern).search(text, start)) and match.start() < passage.end:
-            begin = text.rfind(b"\n", 0, match.start()) + 1
-            start = _line_end(text, match.start())
-            if not self.regex(self.harmless).search(text[begin:start]):
-                shown = text[max(begin, match.start() - SHOWN_BYTES // 2) :][:LOOKAHEAD_BYTES]
-                groups = {_text(name): _text(v or b"") for name, v in match.groupdict().items()}
-                more = match.group().count(b"\n")
-                return Sighting(passage.line_number(begin), self._quote(shown, more), groups)
-        return None
+    def _worth_finding(self, patterns: set[str], text: bytes) -> list[str]:
+        """A header's warning comes again for each file that includes it: judge it only once."""
+        distinct = b"\n".join(set(text.split(b"\n"))) if patterns else b""
+        return [each for each in patterns if r"\n" in each or self._find(each, distinct, 0)]
+
+    def _find(self, pattern: str, text: bytes, start: int) -> Match:
+        """The first match that is not on a harmless line."""
+        while match := self.regex(pattern).search(text, start):
+            start = text.find(b"\n", match.start()) + 1 or len(text)
+            if not self.regex(self.harmless).search(text[_line_start(match) : start]):
+                break
+        return match
+
+    def _sighting(self, match: Match, passage: Passage) -> Sighting:
+        begin = _line_start(match)
+        shown = max(begin, match.start() - SHOWN_BYTES // 2)
+        line = self._quote(match.string[shown : shown + LOOKAHEAD_BYTES], match[0].count(b"\n"))
+        groups = {_text(name): _text(value or b"") for name, value in match.groupdict().items()}
+        return Sighting(passage.offset + begin, passage.line_number(begin), line, groups)
 
     def _quote(self, text: bytes, more_lines: int) -> str:
         """The message that `text` begins with, as one line that is safe to print."""
-        lines = [self._without_prefix(line) for line in text.split(b"\n")[: more_lines + 1]]
-        message = b" ".join(filter(None, lines))
+        first, *rest = map(self._without_prefix, text.split(b"\n")[: more_lines + SHOWN_LINES])
+        if first.endswith(b":"):
+            rest = list(takewhile(lambda line: not self.regex(self.message_end).match(line), rest))
+        else:
+            rest = rest[:more_lines]
+        message = b" ".join(filter(None, [first, *rest]))
         return _text(message[:SHOWN_BYTES]) + (" ..." if len(message) > SHOWN_BYTES else "")
 
     def _without_prefix(self, line: bytes) -> bytes:
@@ -99,8 +122,8 @@ class Scanner:
 _scanner = cache(Scanner)
 
 
-def _line_end(text: bytes, offset: int) -> int:
-    return text.find(b"\n", offset) + 1 or len(text)
+def _line_start(match: re.Match[bytes]) -> int:
+    return match.string.rfind(b"\n", 0, match.start()) + 1
 
 
 def _text(raw: bytes) -> str:

@@ -32,6 +32,7 @@ class Knowledge(Value):
     harmless: tuple[str, ...]
     errors: tuple[str, ...]
     aftermath: tuple[str, ...]
+    message_end: str
     fresh_start: str
 
     @property

@@ -24,7 +24,7 @@
   match:
     - '^Killed\s*$'
     - ': (?:line )?\d+:? +(?:\d+ )?Killed\b'
-  needs: ['Building (?:CXX|CUDA|NVCC|wheel)|\bninja\b|\bnvcc\b|\bg?make\b']
+  needs: ['Building (?:CXX|CUDA|NVCC|wheel)|\bninja\b|\bnvcc\b|\bg?make(?:\[\d+\])?: ']
   cause: *compiler-killed
   fix: *fewer-jobs
 
@@ -158,3 +158,8 @@
   match: ['NvRmMemInit\w* failed|/dev/nv(?:map|host|gpu)\S*.*Permission denied']
   cause: This user cannot open the GPU's device files.
   fix: Run `sudo usermod -aG video,render $USER` and log in again. Give a container `--runtime nvidia --group-add video`.
+
+- code: gpu-permission
+  match: ['no CUDA-capable device is detected|No CUDA GPUs are available|cudaErrorNoDevice']
+  cause: CUDA cannot open the GPU. The user is not in the video group, a container lacks NVIDIA's runtime, or CUDA_VISIBLE_DEVICES hides it.
+  fix: Check `id`; run `sudo usermod -aG video,render $USER` and log in again. Give a container `--runtime nvidia`.

@@ -3,8 +3,8 @@
 - code: submodule-drift
   match:
     - 'Could not find any of CMakeLists\.txt.* in \S*third_party|Did you run ''git submodule update'
-    - 'third_party/\S+\s+(?:^)?(?:\s*^)?does not contain a CMakeLists\.txt'
-    - 'add_subdirectory given source\s+(?:^)?''\S*third_party/'
+    - 'third_party/\S+\s*(?:\n^)*does not contain a CMakeLists\.txt'
+    - 'add_subdirectory given source *(?:\n^)?''\S*third_party/'
     - 'fatal: .*(?:in submodule path|into submodule path)'
   cause: A submodule of the source is empty or incomplete.
   fix: Run `git submodule sync && git submodule update --init --recursive --force`, or let `farm build --target T --torch V` fetch the source.
@@ -117,6 +117,11 @@
   cause: The code wants NCCL, which JetPack does not have.
   fix: Use the gloo backend, and build with `farm build --target T --set USE_NCCL=0`.
 
+- code: nccl-unsupported
+  match: ['nvlink error.*nccl|\*\*\* \[\S*/nccl/|^FAILED: \S*nccl_external']
+  cause: The bundled NCCL does not build for this GPU. A Jetson, with its one GPU, has no use for it.
+  fix: Build with USE_NCCL=0, or `farm build --target T --set USE_NCCL=0`.
+
 - code: qnnpack-assembly
   match: ['qnnpack\S*\.S:\d+(?::\d+)?: error']
   cause: This assembler rejects QNNPACK's hand-written code.
@@ -129,8 +134,8 @@
 
 - code: relocation-overflow
   match: ['relocation truncated to fit|relocation R_\w+ out of range']
-  cause: The library grew past the reach of the linker's relocations, usually from code for many GPUs.
-  fix: Name only the board's architecture in TORCH_CUDA_ARCH_LIST, as `farm build --target T` does.
+  cause: The linked code grew past the reach of the linker's relocations, from code for many GPUs, a debug build, or tests and benchmarks.
+  fix: Name only the board's architecture in TORCH_CUDA_ARCH_LIST and set BUILD_TEST=0, as `farm build --target T` does. Leave DEBUG and the benchmarks off.
 
 - code: python-headers-missing
   match: ['fatal error: ''?(?:\S*/)?(?:Python|pyconfig)\.h\b']

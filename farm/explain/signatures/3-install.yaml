@@ -34,6 +34,12 @@
   cause: The index has no {package} for this version, Python and platform.
   fix: Build it with `farm build --target T --torch V --python V`.
 
+- code: build-version
+  role: symptom
+  match: ['requires torch[<>=][\w.<>=,]+ but you(?:''ll)? have torch (?P<version>[\d.]+a0[\w.+]*\w)']
+  cause: pip takes torch {version} for a pre-release, so other packages refuse it or replace it with PyPI's.
+  fix: Install them with --no-deps, or use `farm build --target T --torch V`, which gives the release's own number.
+
 - code: corrupt-download
   match:
     - 'BadZipFile|Wheel .* is invalid|is not a valid wheel filename|Invalid wheel filename'
@@ -91,7 +97,7 @@
 
 - code: torchvision-mismatch
   role: symptom
-  match: ['Failed to load image Python extension: .*(?:undefined symbol|lib(?:c10|torch)\w*\.so)']
+  match: ['Failed to load image Python extension: .*(?:undefined symbol|lib(?:c10|torch|cu|nv)\w*\.so)']
   cause: *vision
   fix: *build-vision
 
@@ -102,7 +108,7 @@
   cause: The program and libtorch most likely disagree on _GLIBCXX_USE_CXX11_ABI, so their std::string types differ. If they agree, it was built for another torch.
   fix: Compile everything with libtorch's value, which `torch.compiled_with_cxx11_abi()` gives. In CMake, add TORCH_CXX_FLAGS to the flags.
 
-- code: empty-abi-flag
+- code: cmake-abi-flag
   match: ['error: (?:#if with no expression|operator ''\S+'' has no (?:left|right) operand|expected value in expression)']
   needs: ['_GLIBCXX_USE_CXX11_ABI']
   cause: TorchConfig.cmake defines _GLIBCXX_USE_CXX11_ABI with no value.
@@ -125,11 +131,11 @@
 
 - code: cuda-mismatch
   match:
-    - '\b(?P<library>lib(?:cudart|cudnn\w*|cublas\w*|cufft|curand|cusparse|cusolver|nvrtc|nvToolsExt|nvJitLink)\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)'
+    - '\b(?P<library>lib(?:cudart|cudnn\w*|cublas\w*|cufft|curand|cusparse|cusolver|nvrtc|nvToolsExt|nvJitLink)\.so[.\d]*): cannot open shared object'
     - '(?P<library>libcu\w+\.so)\S* not found in the system path'
     - 'version ''(?P<library>libcu\w+\.so[.\d]*)'' not found'
-  cause: The binary needs {library}, which this system lacks. It was built for another JetPack, or CUDA and cuDNN are not installed.
-  fix: Compare with `ldconfig -p | grep libcu`. If there are none, install nvidia-jetpack; otherwise build for this one with `farm build --target T --jetpack V`.
+  cause: &other-jetpack The binary needs {library}, which this system lacks. It was built for another JetPack, or CUDA and cuDNN are not installed.
+  fix: &this-jetpack Compare with `ldconfig -p | grep libcu`. If there are none, install nvidia-jetpack; otherwise build for this one with `farm build --target T --jetpack V`.
 
 - code: cuda-mismatch
   match:
@@ -141,24 +147,23 @@
 
 - code: driver-missing
   match:
-    - '\blib(?:cuda|nvrm\w*|nvdla\w*|nvos|nvidia-[\w-]+)\.so[.\d]*(?:: cannot open shared object|, needed by \S+ not found)'
-    - 'Found no NVIDIA driver|no CUDA-capable device is detected|No CUDA GPUs are available'
-    - 'CUDA driver is a stub library'
+    - '\blib(?:cuda|nvrm\w*|nvdla\w*|nvos|nvidia-[\w-]+)\.so[.\d]*: cannot open shared object'
+    - 'Found no NVIDIA driver|CUDA driver is a stub library'
   cause: The board's GPU driver cannot be reached. This is a container without NVIDIA's runtime, or the toolkit's stub hides the driver.
   fix: Run containers with `--runtime nvidia`, and take any stubs folder off LD_LIBRARY_PATH and the run path. `farm audit FILE --target T` finds the latter.
 
 - code: missing-library
-  match: ['\b(?P<library>lib(?:cusparseLt|cudss|nccl|nvpl\w*|nvshmem\w*|cufile|cupti)\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  match: ['\b(?P<library>lib(?:cusparseLt|cudss|nccl|nvpl\w*|nvshmem\w*|cufile|cupti)\.so[.\d]*): cannot open shared object']
   cause: The binary needs {library}, an NVIDIA library that a stock JetPack does not install.
   fix: Install it from NVIDIA's repository, or use `farm build --target T`, whose wheels are made for a stock board.
 
 - code: missing-library
-  match: ['\b(?P<library>libopenblas\w*\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  match: ['\b(?P<library>libopenblas\w*\.so[.\d]*): cannot open shared object']
   cause: The binary needs {library}, and OpenBLAS is not installed.
   fix: Run `sudo apt install libopenblas-dev`. `farm audit FILE --target T` lists whatever else is missing.
 
 - code: missing-library
-  match: ['\b(?P<library>libmpi\w*\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
+  match: ['\b(?P<library>libmpi\w*\.so[.\d]*): cannot open shared object']
   cause: The binary needs {library}. OpenMPI is not installed, or the wheel is for another JetPack (.so.20 is JetPack 4's, .so.40 is later).
   fix: Run `sudo apt install libopenmpi-dev`. If that brings another version, use `farm build --target T --jetpack V`.
 
@@ -168,17 +173,35 @@
   fix: Set CMAKE_INSTALL_RPATH_USE_LINK_PATH=ON, or add torch's lib folder to LD_LIBRARY_PATH. In Python, import torch first.
 
 - code: missing-library
-  match: ['\b(?P<library>lib[\w+.-]+\.so[.\d]*)(?:: cannot open shared object|, needed by \S+ not found)']
-  unless: ['Failed to load image Python extension']
-  cause: The binary needs {library}, which is not installed or not on the loader's path.
-  fix: "`farm audit FILE --target T` names the package of each missing library; so does `apt-file search {library}`."
+  match: ['\b(?P<library>lib[\w+.-]+\.so[.\d]*): cannot open shared object']
+  cause: &not-installed The binary needs {library}, which is not installed or not on the loader's path.
+  fix: &find-package "`farm audit FILE --target T` names the package of each missing library; so does `apt-file search {library}`."
+
+# The linker only warns of these, and a link may succeed all the same.
+- code: driver-missing
+  match: ['\b(?P<library>lib(?:cuda|nvrm\w*|nvdla\w*|nvos)\.so[.\d]*), needed by \S+ not found']
+  needs: ['undefined reference to']
+  cause: The linker cannot find {library}, a part of the board's driver, which a build container does not have.
+  fix: Link with `-Wl,--allow-shlib-undefined`, or give the toolkit's stubs folder to -rpath-link and never to -rpath.
+
+- code: cuda-mismatch
+  match: ['\b(?P<library>lib(?:cudart|cudnn\w*|cublas\w*|cufft|curand|cusparse|cusolver|nvrtc)\.so[.\d]*), needed by \S+ not found']
+  needs: ['undefined reference to']
+  cause: *other-jetpack
+  fix: *this-jetpack
+
+- code: missing-library
+  match: ['\b(?P<library>lib[\w+.-]+\.so[.\d]*), needed by \S+ not found']
+  needs: ['undefined reference to']
+  cause: *not-installed
+  fix: *find-package
 
 - code: torch-config-not-found
   match: ['package configuration file provided by ''(?:Torch|Caffe2)''|By not providing ''FindTorch\.cmake']
   cause: CMake was not told where libtorch is.
   fix: Set CMAKE_PREFIX_PATH to the unpacked libtorch, or to `torch.utils.cmake_prefix_path`.
 
-- code: build-path-leak
+- code: cmake-build-path
   match: ['Imported target ''(?:torch|c10|caffe2)\S*'' includes non-existent path', '(?:No rule to make target|ninja: error:) ''/\S+\.(?:so|a)[.\d]*'', needed by']
   cause: A CMake config names a path of the machine that built the library, or of a package that is not installed here.
   fix: Install what provides that path, or correct it under share/cmake. `farm audit FILE --target T` lists such paths.

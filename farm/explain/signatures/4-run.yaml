@@ -2,7 +2,7 @@
 
 - code: cuda-library-dropped
   match:
-    - 'Could not run ''aten::[\w.]+'' with arguments from the ''CUDA(?:TensorId)?'' backend'
+    - 'Could not run ''aten::empty[\w.]*'' with arguments from the ''CUDA(?:TensorId)?'' backend'
     - 'PyTorch is not linked with support for cuda devices|Cannot initialize CUDA without ATen_cuda'
   cause: libtorch_cuda is not loaded. The linker's --as-needed drops it because no program names a symbol in it; a CPU-only libtorch says the same.
   fix: Link with `-Wl,--no-as-needed -ltorch_cuda`, and check with `readelf -d PROGRAM`. The torch.pc of `farm build --target T` does so.
@@ -56,7 +56,7 @@
   fix: Guard the call with torch.distributed.is_available(), or use `farm build --target T --set USE_DISTRIBUTED=1`.
 
 - code: lapack-missing
-  match: ['LAPACK library not found in compilation|requires compiling PyTorch with (?:LAPACK|MAGMA)']
+  match: ['(?:LAPACK|MAGMA) library not found in compilation|requires compiling PyTorch with (?:LAPACK|MAGMA)']
   cause: This torch was built without the linear algebra library that the call needs.
   fix: Use `farm build --target T`, which builds with OpenBLAS. If it is MAGMA that is missing, run that call on the CPU.
 
@@ -94,6 +94,18 @@
   cause: A library used an instruction that this CPU lacks. On JetPack 4 it is usually NumPy 1.19.5; otherwise a binary built for a newer CPU.
   fix: If `import numpy` alone crashes, install numpy==1.19.4 or set OPENBLAS_CORETYPE=ARMV8. Otherwise use `farm build --target T`.
 
+- code: float16-overflow
+  role: symptom
+  match: ['tensor\(.*[\[ -]inf\b.*float16|cannot be converted to type (?:at::|c10::)?Half without overflow']
+  cause: A value went past 65504, the largest that float16 holds.
+  fix: Do sums, variances and exponentials in float32, or use torch.autocast, or bfloat16 on Orin and later.
+
+- code: dangling-buffer
+  match: ['AddressSanitizer: (?:heap-use-after-free|stack-use-after-\w+)|Invalid read of size']
+  needs: ['from_blob']
+  cause: A tensor was read after its memory had been freed. from_blob does not own or copy its buffer.
+  fix: Call clone() on the tensor while the buffer is alive, or give from_blob a deleter.
+
 - code: nan-output
   role: symptom
   match:
@@ -104,14 +116,25 @@
   cause: The output holds NaN. If the same code is right on x86, suspect JetPack 5's OpenBLAS 0.3.8, whose matrix product keeps stale NaNs, or a from_blob tensor that outlived its buffer.
   fix: "`farm validate --host H --suite nan` tests the library. Try OPENBLAS_CORETYPE=CORTEXA57 or OpenBLAS 0.3.10, and clone() what from_blob returns."
 
-- code: neon-miscompile
-  match: &not-close ['Tensor-likes are not (?:close|equal)|Not equal to tolerance|Tensors failed to compare as equal']
+- code: gcc-neon
+  role: symptom
+  match:
+    - &not-close 'Tensor-likes are not (?:close|equal)|Not equal to tolerance|Tensors failed to compare as equal'
+    - '\bcpu\b.*\b(?:expected|should be|instead of)\W+(?:tensor\W+)?\d'
   needs: ['\b(?:GCC|g\+\+)(?: version)?[: -]+(?:\(.*\) )?[78]\.\d', '\bcpu\b']
+  unless: ['x86_64']
   cause: gcc 7 and 8 miscompile PyTorch's NEON float32 code on arm64, so the CPU gives finite but wrong values.
   fix: Build with clang or with that code patched out, as `farm build --target T` does. `farm validate --host H --wheel FILE` tests a wheel for it.
 
 - code: tf32-precision
-  match: *not-close
-  needs: ['allow_tf32\W+True']
-  cause: TF32 is on, so the GPU keeps only ten bits of each float32 mantissa in matrix products and convolutions.
-  fix: Set torch.backends.cuda.matmul.allow_tf32 and torch.backends.cudnn.allow_tf32 to False.
+  role: symptom
+  match:
+    - *not-close
+    - '\b(?:matmul|addmm|b?mm|conv[123]d|linear)\b.*\b(?:error|differ\w*|mismatch)\b'
+  needs:
+    - 'allow_tf32\W+True|\b(?:Orin|Thor|RTX [345]0\d\d|[AH]100)\b'
+    - '\b(?:matmul|addmm|b?mm|conv[123]d|linear)\b.*float32|allow_tf32\W+True'
+    - '\bcuda\b'
+  unless: ['allow_tf32\W+False']
+  cause: A float32 product differs on a GPU that has TF32, which keeps ten bits of each mantissa. It is on for convolutions, and before PyTorch 1.12 for matrix products.
+  fix: If the difference is near one part in a thousand, set torch.backends.cuda.matmul.allow_tf32 and torch.backends.cudnn.allow_tf32 to False.
