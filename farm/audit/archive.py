@@ -4,13 +4,18 @@ import lzma
 import os
 import posixpath
 import stat
+import struct
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
+
+from isal.igzip_lib import IgzipDecompressor, IsalError
+from isal.isal_zlib import crc32
 
 from farm.errors import InputError
 from farm.files import CHUNK_BYTES
@@ -23,14 +28,17 @@ RATIO_FREE_BYTES = 256 << 20
 GET_AGAIN = "Download or copy it again, and compare its sha256 with the publisher's."
 
 _TAR_MAGIC = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
+_NAME_LENGTHS = struct.Struct("<26xHH")  # Of the name and the extra field before a zip's member.
 _DAMAGE = (
+    IsalError,
+    struct.error,
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
     lzma.LZMAError,
     EOFError,
     OSError,
-    UnicodeDecodeError,
+    ValueError,
     RuntimeError,  # zipfile's, for encryption and for unknown methods.
 )
 
@@ -61,20 +69,40 @@ def members(path: Path) -> Iterator[File | Link]:
 
 
 def _zip(path: Path) -> Iterator[File | Link]:
-    with zipfile.ZipFile(path) as archive:
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
         _check_size(path, len(entries), sum(entry.file_size for entry in entries))
         for entry in entries:
             _check_inside(path, entry.filename)
         for entry in entries:
-            with archive.open(entry) as stream:
-                if stat.S_ISLNK(entry.external_attr >> 16):
-                    yield _link(path, entry.filename, os.fsdecode(stream.read(4096)))
-                    continue
-                chunks = _chunks(path, stream)
+            deflated = entry.compress_type == zipfile.ZIP_DEFLATED
+            chunks = _guarded(
+                path, _inflate(file, entry) if deflated else _read(archive.open(entry))
+            )
+            if stat.S_ISLNK(entry.external_attr >> 16):
+                yield _link(path, entry.filename, os.fsdecode(next(chunks, b"")))
+            else:
                 yield File(entry.filename, chunks)
-                for _ in chunks:  # The checksum is tested at the member's end.
-                    pass
+            for _ in chunks:  # The checksum is tested at the member's end.
+                pass
+
+
+def _inflate(file: IO[bytes], entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    """Inflating is most of an audit's time, and ISA-L does it in half of zipfile's."""
+    file.seek(entry.header_offset)
+    file.seek(sum(_NAME_LENGTHS.unpack(file.read(_NAME_LENGTHS.size))), os.SEEK_CUR)
+    inflater = IgzipDecompressor()
+    unread, size, checksum = entry.compress_size, 0, 0
+    while not inflater.eof and size <= entry.file_size:
+        data = file.read(min(unread, CHUNK_BYTES // 4)) if inflater.needs_input else b""
+        chunk = inflater.decompress(data, CHUNK_BYTES)
+        if not data and not chunk:
+            break
+        unread, size, checksum = unread - len(data), size + len(chunk), crc32(chunk, checksum)
+        if chunk:
+            yield chunk
+    if (size, checksum) != (entry.file_size, entry.CRC):
+        raise zipfile.BadZipFile(f"{entry.filename!r} fails its checksum")
 
 
 def _tar(path: Path) -> Iterator[File | Link]:
@@ -90,7 +118,7 @@ def _tar(path: Path) -> Iterator[File | Link]:
                 _check_inside(path, entry.linkname)
                 yield Link(entry.name, entry.linkname)
             elif stream := archive.extractfile(entry):
-                yield File(entry.name, _chunks(path, stream))
+                yield File(entry.name, _guarded(path, _read(stream)))
         # tarfile takes a missing header for the end, and stops before gzip's checksum.
         padding = archive.fileobj.read(16 * CHUNK_BYTES)
         if not padding or any(padding):
@@ -108,13 +136,16 @@ def _folder(path: Path) -> Iterator[File | Link]:
                 yield Link(name, file.resolve().name)
             elif file.is_file():
                 with file.open("rb") as stream:
-                    yield File(name, _chunks(path, stream))
+                    yield File(name, _guarded(path, _read(stream)))
 
 
-def _chunks(path: Path, stream: IO[bytes]) -> Iterator[bytes]:
+def _read(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, CHUNK_BYTES), b"")
+
+
+def _guarded(path: Path, chunks: Iterator[bytes]) -> Iterator[bytes]:
     with _refusing_damage(path):
-        while chunk := stream.read(CHUNK_BYTES):
-            yield chunk
+        yield from chunks
 
 
 def _link(path: Path, name: str, target: str) -> Link:
@@ -180,5 +211,7 @@ def _refusing_damage(path: Path) -> Iterator[None]:
         raise InputError("unreadable-file", message, "Check the path and its mode.") from error
     except _DAMAGE as error:
         reason = str(error).partition("\n")[0].rstrip(":")
+        if reason == "File is not a zip file":
+            reason = "the index at its end is missing"
         message = f"{path.name} is truncated or damaged ({reason})."
         raise InputError("damaged-archive", message, GET_AGAIN) from error

@@ -15,7 +15,7 @@ from farm.audit.knowledge import KNOWN
 from farm.model.board import BoardFacts
 from farm.model.target import Target
 
-TORCH_LIBRARY = re.compile(r"lib(torch|c10|shm|caffe2)\w*\.so$")
+TORCH_LIBRARY = re.compile(r"lib(torch|c10|shm|caffe2)\w*\.so")
 
 
 @dataclass(frozen=True)

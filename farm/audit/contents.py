@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +24,7 @@ from farm.model.finding import printable
 
 _LIBRARY = re.compile(r"(?:^|/)(?!\._)[^/]+\.so(?:\.\d+)*$")  # macOS adds the ._ files.
 _TEXT = re.compile(
-    r"""^[^/]+\.dist-info/(?:METADATA|WHEEL)$ | ^torch/version\.py$
+    r"""^[^/]+\.dist-info/(?:METADATA|WHEEL)$ | ^torch\w*/version\.py$
     | (?:^|/)(?: build-version | caffe2/core/macros\.h | vec256_float_neon\.h
                | cmake/\w+/\w+(?:Config|ConfigVersion|Targets(?:-\w+)?)\.cmake )$""",
     re.VERBOSE,
@@ -59,9 +60,11 @@ class Contents:
     @property
     def cuda(self) -> str | None:
         """The CUDA it was built with: "11.4", or "11" if only a SONAME tells."""
+        label = self.search("/version.py", r"__version__ = .*\+cu(\d{3})\b")
         return (
             self.search("torch/version.py", r"(?m)^cuda\b.*= *['\"](\d+\.\d+)")
             or self.search("macros.h", r'"CUDA_VERSION", "(\d+\.\d+)')
+            or (label and f"{label[:2]}.{label[2]}")
             or self._search_needed(r"libcudart\b.*\.so\.((?:9|10)\.\d|\d+)")
         )
 
@@ -110,7 +113,7 @@ def read(path: Path) -> Contents:
         elif _LIBRARY.search(member.path):
             libraries += _libraries(path, member)
         elif _TEXT.search(member.path):
-            texts[member.path] = next(member.chunks, b"").decode(errors="replace")
+            texts[member.path] = b"".join(islice(member.chunks, 4)).decode(errors="replace")
     # Largest first, so that findings lead with the library that matters most.
     libraries.sort(key=lambda library: (-len(library.exports), library.path))
     if not path.is_dir() and any(name.endswith(".dist-info/METADATA") for name in texts):

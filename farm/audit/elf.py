@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from farm.audit.fatbin import Fatbin, read_fatbins
@@ -65,15 +63,8 @@ def read_library(path: str, file: IO[bytes]) -> Library:
         return Library(path, "macOS")
     try:
         return _read(path, ELFFile(file))
-    except (
-        ELFError,
-        ConstructError,
-        struct.error,
-        ValueError,
-        LookupError,
-        OverflowError,
-    ) as error:
-        raise CorruptLibraryError(str(error)) from error
+    except Exception as error:  # Damage makes pyelftools raise nearly any kind.
+        raise CorruptLibraryError(str(error) or "its tables are damaged") from error
 
 
 def _read(path: str, elf: ELFFile) -> Library:

@@ -52,7 +52,7 @@ def neon(case: Case) -> Iterator[Finding]:
         return
     header = case.artifact.search("vec256_float_neon.h", r"(?s)(.*)")
     has_headers = any(name.endswith("macros.h") for name in case.artifact.texts)
-    if has_headers and not (header and _compiles_neon(header, gcc)):
+    if not (_compiles_neon(header, gcc) if header else not has_headers):
         return
     yield finding(
         "error" if header else "warning",
