@@ -1,6 +1,8 @@
 """Running commands on a board, the same way over SSH and on this machine."""
 
 import json
+import os
+import re
 import socket
 import subprocess
 import threading
@@ -16,11 +18,16 @@ from typing import Any, Protocol
 
 from farm.errors import LabError
 from farm.model.board import Device
+from farm.model.finding import printable
 
 POLL_SECONDS = 0.25
 KILL_AFTER_SECONDS = 5
 MAX_OUTPUT_BYTES = 8 << 20  # Of a longer output only the end is kept.
 NOT_FOUND = 127
+# A failing test may print its environment into a report, and this machine's can hold secrets.
+_INHERITED = re.compile(
+    r"HOME|PATH|USER|LOGNAME|LANG|CXX|CUDACXX|(LD|CUDA|NVIDIA|OPENBLAS|OMP|PYENV|QEMU)_\w+"
+)
 
 
 class TransportError(LabError):
@@ -53,7 +60,7 @@ class Completed:
 
     @property
     def last_line(self) -> str:
-        return self.output.strip().rpartition("\n")[2]
+        return printable(self.output.strip().rpartition("\n")[2][-500:])
 
 
 class Process:
@@ -222,7 +229,9 @@ def spawn(
 class LocalShell(Shell):
     def start(self, arguments: Sequence[str]) -> Process:
         # Through env, a missing program is exit status 127, as it is over SSH.
-        child, stream = spawn(["env", *arguments], stderr=subprocess.STDOUT, cwd=Path.home())
+        env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+        command = ["env", *arguments]
+        child, stream = spawn(command, stderr=subprocess.STDOUT, cwd=Path.home(), env=env)
         return Process(self, stream, child.poll)
 
     def is_lost(self, stream: Stream) -> bool:

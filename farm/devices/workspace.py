@@ -87,6 +87,10 @@ class Workspace:
         """As Shell.run, but in `folder`, which is the command's HOME too unless `env` says so."""
         return self.shell.run(self._inside(arguments, env or {}), timeout, on_line)
 
+    def start(self, arguments: Sequence[str]) -> Process:
+        """As `run`, for a command that is followed line by line and keeps its stdin."""
+        return self.shell.start(self._inside(arguments, {}))
+
     def upload(
         self,
         parcels: Sequence[Parcel],

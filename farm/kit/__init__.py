@@ -1,7 +1,7 @@
 """What a board without internet needs brought to it: an interpreter, pip, and wheels."""
 
 from farm.kit.pythons import interpreter, interpreter_archive
-from farm.kit.wheels import Destination, dependencies, pip_wheel, requirements_of, resolve
+from farm.kit.wheels import Destination, dependencies, pip_wheel, resolve
 
 __all__ = [
     "Destination",
@@ -9,6 +9,5 @@ __all__ = [
     "interpreter",
     "interpreter_archive",
     "pip_wheel",
-    "requirements_of",
     "resolve",
 ]

@@ -44,14 +44,14 @@ def dependencies(
 ) -> list[Path]:
     """The wheels that `wheels` and `extra` need, with a NumPy that suits them."""
     given = {canonicalize_name(_metadata(wheel)["Name"]): wheel for wheel in wheels}
-    needs = [need for wheel in wheels for need in requirements_of(wheel)]
+    needs = [need for wheel in wheels for need in _requirements(wheel)]
     requirements = [str(need) for need in needs if canonicalize_name(need.name) not in given]
     if "torch" in given:
         requirements.append(_numpy_for(Version(_metadata(given["torch"])["Version"]), destination))
     return resolve([*requirements, *extra], destination)
 
 
-def requirements_of(wheel: Path) -> list[Requirement]:
+def _requirements(wheel: Path) -> list[Requirement]:
     try:
         needs = [Requirement(line) for line in _metadata(wheel).get_all("Requires-Dist", [])]
     except InvalidRequirement as error:

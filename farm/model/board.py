@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from farm.model.finding import Text
 from farm.model.value import Value
 
 LOCAL = "local"
@@ -35,12 +36,12 @@ class Device(Value):
 class BoardFacts(Value):
     """What farm/onboard/probe.py found. None means that the board has no such thing."""
 
-    hostname: str
-    machine: str  # "aarch64"
-    system: str | None = None  # "Ubuntu 20.04.6 LTS"
-    kernel: str
-    model: str | None = None  # The device tree's words, which carrier boards change.
-    compatible: tuple[str, ...] = ()  # The device tree's part numbers, then the SoC.
+    hostname: Text
+    machine: Text  # "aarch64"
+    system: Text | None = None  # "Ubuntu 20.04.6 LTS"
+    kernel: Text
+    model: Text | None = None  # The device tree's words, which carrier boards change.
+    compatible: tuple[Text, ...] = ()  # The device tree's part numbers, then the SoC.
     l4t: str | None = None
     gpu: bool = False  # A Tegra, or a loaded NVIDIA driver.
     cuda: str | None = None
@@ -51,11 +52,32 @@ class BoardFacts(Value):
     glibc: str | None = None
     glibcxx: str | None = None
     cxxabi: str | None = None
-    blas: str | None = None  # "OpenBLAS 0.3.8", or the file of another BLAS.
-    compiler: str | None = None  # "g++ 9.4.0"
+    blas: Text | None = None  # "OpenBLAS 0.3.8", or the file of another BLAS.
+    compiler: Text | None = None  # "g++ 9.4.0"
     cores: int
     memory_bytes: int
     disk_free_bytes: int  # Where the work folder is.
-    power_mode: str | None = None
+    power_mode: Text | None = None
     # The SONAMEs that its loader finds: too many for a report.
     libraries: tuple[str, ...] = Field(default=(), exclude=True)
+
+    def describe(self) -> dict[str, str]:
+        """The facts that it has, by their label, for people to read."""
+        described = {
+            "Model": self.model,
+            "System": f"{self.system or 'Linux'}, {self.machine}, kernel {self.kernel}",
+            "L4T": self.l4t,
+            "CUDA": self.cuda,
+            "cuDNN": self.cudnn,
+            "Compute capability": self.capability,
+            "Pythons": ", ".join(self.pythons),
+            "glibc": self.glibc,
+            "libstdc++": self.glibcxx and f"GLIBCXX_{self.glibcxx}, CXXABI_{self.cxxabi}",
+            "BLAS": self.blas,
+            "Compiler": self.compiler,
+            "Cores": str(self.cores),
+            "Memory": f"{self.memory_bytes / 1e9:.1f} GB",
+            "Free disk": f"{self.disk_free_bytes / 1e9:.1f} GB",
+            "Power mode": self.power_mode,
+        }
+        return {label: value for label, value in described.items() if value}

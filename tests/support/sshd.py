@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from farm.model.board import Device
@@ -43,18 +44,15 @@ def write_inventory(path, *devices):
 
 
 class Sshd:
-    """`with Sshd(folder) as board:`. Logins get `home` as HOME and the tests' Python as python3.
+    """`with Sshd(folder) as board:`. Logins get `home` as HOME, and `python` as python3."""
 
-    `prefix` is a command that the server runs under, such as `unshare`.
-    """
-
-    def __init__(self, folder, env=None, settings="", prefix=()):
+    def __init__(self, folder, env=None, settings="", python=sys.executable):
         self.folder = folder
         self.home = folder / "home"
         self.bin = folder / "bin"  # First on the PATH of logins.
         self.bin.mkdir(parents=True)
         self.home.mkdir()
-        (self.bin / "python3").symlink_to(Path(sys.executable).resolve())
+        (self.bin / "python3").symlink_to(Path(python).resolve())
         self.port = free_port()
         self.user = getpass.getuser()
         self.identity = folder / "identity"
@@ -64,7 +62,6 @@ class Sshd:
         self.known_hosts = folder / "known_hosts"
         self.trust(self.port)
         self.log = folder / "sshd.log"
-        self._prefix = prefix
         variables = {"HOME": self.home, "PATH": f"{self.bin}:/usr/bin:/bin", **(env or {})}
         (folder / "sshd_config").write_text(f"""
             {settings}
@@ -111,7 +108,7 @@ class Sshd:
         assert sshd, "The tests need openssh-server."
         self.log.write_text("")
         command = [sshd, "-D", "-f", self.folder / "sshd_config", "-E", self.log]
-        self.process = subprocess.Popen([*self._prefix, *command])
+        self.process = subprocess.Popen(command)
         wait_until(lambda: "listening" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         return self
@@ -119,3 +116,22 @@ class Sshd:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.wait()
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@contextmanager
+def small_disk(folder, megabytes):
+    """Yields Sshd settings under which logins, and nobody else, see a small disk at `folder`."""
+    folder.mkdir()
+    script = 'mount -t tmpfs -o "size=$1m" tmpfs "$0" && echo mounted && exec cat'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder, str(megabytes)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == b"mounted\n"
+        enter = f"nsenter --target {holder.pid} --user --mount --preserve-credentials"
+        yield f'ForceCommand exec {enter} sh -c "$SSH_ORIGINAL_COMMAND"'

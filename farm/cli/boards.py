@@ -1,0 +1,39 @@
+"""The options by which commands choose boards."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farm.catalog import Catalog
+from farm.devices import inventory
+from farm.devices.identity import declared_target
+from farm.model.board import Device
+
+HostsOption = Annotated[
+    list[str] | None,
+    typer.Option("--host", metavar="NAME", help="A board, `emulator` or `local`. Repeatable."),
+]
+GroupsOption = Annotated[
+    list[str] | None, typer.Option("--group", metavar="NAME", help="Every board of a group.")
+]
+AllFlag = Annotated[bool, typer.Option("--all", help="Every board in the inventory.")]
+AcceptNewKeysFlag = Annotated[
+    bool,
+    typer.Option(
+        "--accept-new-keys", help="Trust and record unknown host keys. Changed ones stay refused."
+    ),
+]
+
+
+def choose(
+    catalog: Catalog,
+    path: Path | None,
+    hosts: Sequence[str] | None,
+    groups: Sequence[str] | None,
+    everything: bool,
+) -> list[Device]:
+    check = partial(declared_target, catalog)
+    return inventory.select(path, hosts or (), groups or (), everything, check)

@@ -1,0 +1,119 @@
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from farm.catalog import Catalog
+from farm.cli.boards import AcceptNewKeysFlag, GroupsOption, HostsOption, choose
+from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, out, print_json, print_table
+from farm.devices.identity import differences
+from farm.devices.route import route_to
+from farm.errors import FarmError, LabError
+from farm.model.board import BoardFacts, Device
+from farm.model.finding import printable
+
+_LISTED = {"name", "address", "port", "user", "target", "jetpack", "python", "groups", "gpu"}
+
+
+@dataclass(frozen=True)
+class _Answer:
+    facts: BoardFacts | None = None
+    differences: tuple[str, ...] = ()
+    error: FarmError | None = None
+
+
+def command(
+    probe: Annotated[bool, typer.Option("--probe", help="Ask each board what it is.")] = False,
+    hosts: HostsOption = None,
+    groups: GroupsOption = None,
+    accept_new_keys: AcceptNewKeysFlag = False,
+    inventory: InventoryOption = None,
+    catalogs: CatalogOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the boards in the inventory, or ask them what they are.
+
+    Example: farm devices --probe
+    """
+    catalog = Catalog.load(catalogs or ())
+    chosen = choose(catalog, inventory, hosts, groups, everything=not (hosts or groups))
+    devices = [_as_ssh_sees_it(device) for device in chosen]
+    if probe:
+        _report(devices, _ask(catalog, chosen, accept_new_keys), as_json)
+    elif as_json:
+        print_json({"devices": [device.model_dump(include=_LISTED) for device in devices]})
+    else:
+        headings = ("Name", "Address", "Target", "JetPack", "Python", "Groups")
+        print_table(headings, map(_row, devices))
+
+
+def _report(devices: list[Device], answers: list[_Answer], as_json: bool) -> None:
+    if as_json:
+        print_json({"devices": list(map(_document, devices, answers))})
+    else:
+        for device, answer in zip(devices, answers, strict=True):
+            _print_answer(device, answer)
+    if any(answer.error for answer in answers):
+        raise typer.Exit(LabError.exit_code)
+
+
+def _as_ssh_sees_it(device: Device) -> Device:
+    if device.is_local or (device.user and device.port):
+        return device
+    route = route_to(device)
+    return device.model_copy(update={"user": route.user, "port": route.port})
+
+
+def _ask(catalog: Catalog, devices: list[Device], accept_new_keys: bool) -> list[_Answer]:
+    # Imported here, because fabric is slow to load and listing needs none of it.
+    from farm.devices.parallel import on_each
+    from farm.devices.probe import probe
+    from farm.devices.ssh import Network
+
+    network = Network(accept_new_keys)
+
+    def ask(device: Device) -> _Answer:
+        try:
+            with closing(network.open(device)) as shell:
+                facts = probe(shell)
+        except FarmError as error:
+            return _Answer(error=error)
+        return _Answer(facts, differences(catalog, device, facts))
+
+    return on_each(network, devices, ask)
+
+
+def _document(device: Device, answer: _Answer) -> dict[str, object]:
+    error = answer.error
+    return {
+        **device.model_dump(include=_LISTED),
+        "facts": answer.facts,
+        "differences": answer.differences,
+        "error": error and {"code": error.code, "message": error.message, "fix": error.fix},
+    }
+
+
+def _address(device: Device) -> str:
+    if device.is_local:
+        return device.address
+    host = f"[{device.address}]" if ":" in device.address else device.address
+    return f"{device.user}@{host}" + ("" if device.port == 22 else f":{device.port}")
+
+
+def _row(device: Device) -> list[str]:
+    target = (device.target or "-") + ("" if device.gpu else " (no GPU)")
+    versions = [device.jetpack or "-", device.python or "-"]
+    return [device.name, _address(device), target, *versions, printable(", ".join(device.groups))]
+
+
+def _print_answer(device: Device, answer: _Answer) -> None:
+    out.print(Text.assemble((device.name, "bold"), f"  {_address(device)}"))
+    facts = answer.facts.describe() if answer.facts else {}
+    lines = [(label, value, "dim") for label, value in facts.items()]
+    lines += [("Differs", difference, "yellow") for difference in answer.differences]
+    if answer.error:
+        lines += [("Error", answer.error.message, "red"), ("Fix", answer.error.fix, "bold")]
+    for label, value, style in lines:
+        out.print(Text.assemble((f"  {label:<20}", style), printable(value)))

@@ -1,0 +1,69 @@
+"""What a probed board is in the catalog's terms, and how that differs from its inventory entry."""
+
+from collections.abc import Iterator
+
+from farm.catalog import Catalog
+from farm.model.board import BoardFacts, Device
+from farm.model.target import Target
+
+PLAIN_LINUX = "debian"
+
+
+def declared_target(catalog: Catalog, device: Device) -> Target:
+    return catalog.target(device.target or PLAIN_LINUX, device.jetpack, device.python)
+
+
+def actual_target(catalog: Catalog, device: Device, facts: BoardFacts) -> Target:
+    """A Jetson is what it says it is; any other board is what the inventory says."""
+    found = catalog.identify(facts.compatible, facts.l4t)
+    if found.target and found.jetpack:
+        return catalog.target(found.target, found.jetpack, device.python)
+    return declared_target(catalog, device)
+
+
+def differences(catalog: Catalog, device: Device, facts: BoardFacts) -> tuple[str, ...]:
+    return tuple(_differences(catalog, device, facts)) if device.target else ()
+
+
+def _differences(catalog: Catalog, device: Device, facts: BoardFacts) -> Iterator[str]:
+    declared = declared_target(catalog, device)
+    found = catalog.identify(facts.compatible, facts.l4t)
+    if facts.machine != "aarch64":
+        yield f"It is {facts.machine}, and {declared.name} is aarch64."
+    elif found.target and declared.name not in _names_for(catalog, found.target):
+        yield f"The inventory says {declared.name}, but it is {found.target}."
+    elif declared.jetpack and device.gpu and not found.target:
+        yield f"The inventory says {declared.name}, but it is no Jetson that farm knows."
+
+    if (
+        declared.jetpack
+        and facts.l4t
+        and not _is_release(device, declared, found.jetpack, facts.l4t)
+    ):
+        source = "The inventory says" if device.jetpack else "With no `jetpack`, farm assumes"
+        runs = f"JetPack {found.jetpack} (L4T {facts.l4t})" if found.exact else f"L4T {facts.l4t}"
+        yield f"{source} JetPack {declared.jetpack}, but it runs {runs}."
+    if device.gpu and not facts.gpu:
+        yield "It shows no GPU, and is not declared `gpu: false`."
+    elif device.gpu and declared.cuda and facts.cuda != declared.cuda:
+        yield f"It has {f'CUDA {facts.cuda}' if facts.cuda else 'no CUDA'}, not {declared.cuda}."
+    if device.python and device.python not in facts.pythons:
+        yield f"It has no Python {device.python}, only {', '.join(facts.pythons)}."
+
+
+def _names_for(catalog: Catalog, module: str) -> set[str]:
+    """An Orin NX is an `orin` too; an Orin whose module is unknown may be any of them."""
+    names = {module}
+    for offer in catalog.targets():
+        if module in offer.aliases:
+            names.add(offer.target)
+        elif module == offer.target:
+            names.update(offer.aliases)
+    return names
+
+
+def _is_release(device: Device, declared: Target, jetpack: str | None, l4t: str) -> bool:
+    """`jetpack: 5` covers every 5.x, and no `jetpack` covers the default's whole generation."""
+    typed = device.jetpack or (declared.jetpack or "").partition(".")[0]
+    covered = any(f"{version}.".startswith(f"{typed}.") for version in (jetpack, l4t))
+    return covered or jetpack == declared.jetpack

@@ -1,0 +1,72 @@
+"""Follows farm/onboard/runner.py on a board, and collects what it reports."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any
+
+from farm.devices.shell import Completed
+from farm.devices.workspace import Workspace, disk_full, is_out_of_space
+from farm.errors import LabError
+from farm.model.result import CaseResult, SuiteResult
+
+GRACE_SECONDS = 120  # The runner keeps the time limit itself; this is for when it cannot.
+
+
+class Collector:
+    """What has been reported so far, which a lost link does not take away."""
+
+    def __init__(self, suites: Sequence[str], on_progress: Callable[[str], None]) -> None:
+        self._results: dict[str, list[CaseResult]] = {name: [] for name in suites}
+        self._on_progress = on_progress
+        self._planned = 0
+        self.running: str | None = None
+        self.ended = False
+        self.noise: list[str] = []
+
+    @property
+    def suites(self) -> dict[str, SuiteResult]:
+        return {name: SuiteResult(tests=tuple(tests)) for name, tests in self._results.items()}
+
+    def read(self, line: str) -> None:
+        try:
+            self._take(json.loads(line))
+        except (ValueError, KeyError, TypeError):
+            self.noise = [*self.noise[-99:], line[-2000:]]
+
+    def _take(self, event: dict[str, Any]) -> None:
+        match event["event"]:
+            case "plan":
+                self._planned += sum(event["suites"].values())
+            case "start":
+                self.running = f"{event['suite']}: {event['test']}"
+                done = sum(map(len, self._results.values()))
+                self._on_progress(f"{done + 1}/{self._planned} {self.running}")
+            case "result":
+                self.running = None
+                self._results[event["suite"]].append(CaseResult.model_validate(event))
+            case "end":
+                self.ended = True
+
+
+def run_suites(workspace: Workspace, timeout: float, collector: Collector) -> None:
+    """Raises LabError if the run is cut short."""
+    device, python = workspace.shell.device, str(workspace.folder / "env/bin/python")
+    deadline = time.monotonic() + timeout + GRACE_SECONDS
+    with closing(workspace.start([python, "onboard/runner.py", "job.json"])) as runner:
+        try:
+            for line in runner.lines(deadline):
+                collector.read(line)
+                if collector.ended:
+                    return
+            done = Completed(runner.finish(deadline).code, "\n".join(collector.noise))
+        except TimeoutError:
+            done = Completed(0, "it stopped reporting")
+    if is_out_of_space(done.output):
+        raise disk_full(device, "it filled up during the tests.")
+    raise LabError(
+        "runner-died",
+        f"The test runner on {device.name} ended early: {done.last_line or 'it was killed'}",
+        "Look in its `dmesg` for the out-of-memory killer.",
+    )
