@@ -24,11 +24,15 @@ FROM scratch AS apt-scripts
 COPY scripts/apt-install scripts/x86-runtime.sh /
 COPY --from=keys / /keys/
 
+FROM scratch AS tool-scripts
+COPY --chmod=755 scripts/use-host-tools scripts/host-python scripts/x86-runtime.sh /
+
 
 # x86 builds of the compilers and tools in the toolchain stage.
 FROM base-x86 AS tools-x86
 ARG HOST_PACKAGES
 ARG HOST_REPOSITORIES
+ARG DEBIAN_COMPONENTS
 RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
     APT_REPOSITORIES="$HOST_REPOSITORIES" sh /opt/farm/apt-install $HOST_PACKAGES
 COPY --from=host-python / /opt/python/
@@ -45,6 +49,7 @@ FROM tools-${HOST} AS host-tools
 # What a freshly flashed board has, as far as PyTorch is concerned.
 FROM --platform=linux/arm64 ${BASE_IMAGE} AS stock
 ARG APT_REPOSITORIES
+ARG DEBIAN_COMPONENTS
 ARG STOCK_PACKAGES
 RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
     --mount=from=host-base,target=/opt/host \
@@ -71,7 +76,9 @@ RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,
 
 # The toolchain, ready for its mode. From here on, every RUN must mount the host tools.
 FROM toolchain AS builder
-COPY --chmod=755 scripts/ /opt/farm/
+COPY --from=tool-scripts / /opt/farm/
+COPY --chmod=755 scripts/prove-toolchain scripts/canary scripts/launch-* /opt/farm/
+COPY scripts/canary-sources /opt/farm/canary-sources
 ARG CC
 ARG CXX
 ARG CUDACXX
@@ -89,9 +96,10 @@ COPY --from=builder /opt/toolchain.txt /
 FROM builder AS compile
 ENV CMAKE_C_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
     CMAKE_CXX_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
-    CMAKE_CUDA_COMPILER_LAUNCHER=/opt/farm/launch-nvcc \
+    CMAKE_CUDA_COMPILER_LAUNCHER=/opt/farm/launch-heavy \
+    CMAKE_CXX_LINKER_LAUNCHER=/opt/farm/launch-heavy \
     CCACHE_DIR=/cache/ccache CCACHE_TEMPDIR=/tmp/ccache CCACHE_MAXSIZE=20G CCACHE_DEPEND=1 \
-    CCACHE_COMPILERCHECK=content CCACHE_NOHASHDIR=1 \
+    CCACHE_COMPILERCHECK=content CCACHE_NOHASHDIR=1 CCACHE_STATSLOG=/tmp/ccache.log \
     CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,pch_defines,time_macros
 ARG CACHE_ID
 # A new value runs this step again. --no-cache would erase the compiler cache too.
@@ -120,3 +128,34 @@ RUN --mount=source=scripts/import-check,target=/opt/import-check \
 
 FROM scratch AS artifacts
 COPY --from=import /imported/ /
+
+
+# `farm emulator up`: a stock board with sshd and, on x86, the host-speed compilers.
+FROM stock AS board
+RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
+    --mount=from=host-base,target=/opt/host \
+    sh /opt/farm/apt-install openssh-server && rm /etc/ssh/ssh_host_* && \
+    useradd --create-home --shell /bin/bash --password '*' nvidia
+COPY --from=host-tools / /opt/host/
+COPY --from=tool-scripts / /opt/farm/
+RUN CC=gcc /opt/farm/use-host-tools
+COPY --chmod=755 scripts/start-board /opt/farm/
+CMD ["/opt/farm/start-board"]
+
+
+FROM --platform=linux/arm64 ${BASE_IMAGE} AS measure
+ARG ATTEMPT
+RUN --mount=source=scripts/measure-builder,target=/measure sh /measure >/resources.json
+
+FROM scratch AS resources
+COPY --from=measure /resources.json /
+
+
+FROM --platform=linux/arm64 ${BASE_IMAGE} AS exchange
+ARG CACHE_ID
+ARG ATTEMPT
+RUN --mount=source=scripts/exchange-cache,target=/exchange --mount=from=saved-cache,target=/saved \
+    --mount=type=cache,id=$CACHE_ID,target=/cache sh /exchange
+
+FROM scratch AS cache
+COPY --from=exchange /out/ /

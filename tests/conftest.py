@@ -1,9 +1,23 @@
+import os
+
 import pytest
 
 from tests.support.command import Farm
+
+# Tests reach package registries only, so base images are bootstrapped and never pulled.
+os.environ["FARM_NO_PULL"] = "1"
 
 
 @pytest.fixture
 def farm(tmp_path):
     """The real command, in an empty folder, with a store and state of its own."""
     return Farm(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def emulator(tmp_path_factory):
+    """The real command, with the emulator up."""
+    farm = Farm(tmp_path_factory.mktemp("emulator"))
+    assert farm("emulator", "up").code == 0
+    yield farm
+    assert farm("emulator", "down").code == 0

@@ -58,6 +58,16 @@ def is_top_build_folder(folder: Path) -> bool:
     return f"CMAKE_HOME_DIRECTORY:INTERNAL={Path.cwd()}\n" in cache
 
 
+def cache_results() -> str:
+    """Of this run alone. ccache's own counters are shared with every other build."""
+    log = Path(os.environ["CCACHE_STATSLOG"])
+    if not log.exists():
+        return "no figures"
+    results = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    hits = results.count("direct_cache_hit") + results.count("preprocessed_cache_hit")
+    return f"{hits} hits, {results.count('cache_miss')} misses"
+
+
 def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
     journal.tell("phase", f"compiling {package['name']}")
     watcher = Watcher(journal, package["requires_features"])
@@ -74,7 +84,7 @@ def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
         os.environ["HEAVY_JOBS"] = str(max(1, int(os.environ["HEAVY_JOBS"]) // 2))
         journal.tell("note", f"the builder ran out of memory; going on with --jobs {jobs}")
     watcher.require_features()
-    journal.run(["ccache", "--show-stats"])
+    journal.tell("cache", cache_results())
 
     made = list(Path("dist").glob(f"{package['name']}-{package['version']}-*.whl"))
     if len(made) != 1:

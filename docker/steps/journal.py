@@ -16,7 +16,7 @@ class Journal:
         self.file = path.open("a", buffering=1, encoding="utf-8")
 
     def tell(self, kind: str, text: str) -> None:
-        """Send a line that farm.build.progress reads: a phase, a step, a note or an error."""
+        """Send a line that farm.engine.log reads: a phase, a step, a note and so on."""
         print(f"farm {kind}: {text}", flush=True)
         if kind != "step":
             self.file.write(f"farm {kind}: {text}\n")

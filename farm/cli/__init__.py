@@ -1,5 +1,6 @@
 """The `farm` command. Each subcommand is the `command` function of the module of its name."""
 
+import signal
 import sys
 import traceback
 import warnings
@@ -17,6 +18,7 @@ COMMANDS = (
     "targets",
     "build",
     "builds",
+    "cache",
     "audit",
     "devices",
     "validate",
@@ -74,6 +76,7 @@ def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     as_json = "--json" in arguments
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up too.
     try:
         status = _app(arguments)(arguments or ["--help"], "farm", standalone_mode=False)
     except FarmError as error:

@@ -1,7 +1,7 @@
 """The options and the ways of printing that commands share."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -54,6 +54,15 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -
     # A pipe has no width to fit, and whoever reads it wants whole lines.
     console = out if out.is_terminal else Console(markup=False, emoji=False, width=1000)
     console.print(table)
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """One line each, leaving out the empty ones."""
+    width = max(map(len, fields)) + 2
+    for name, value in fields.items():
+        if value:
+            text = " ".join(value) if isinstance(value, tuple) else str(value)
+            out.print(Text.assemble((name.ljust(width), "bold"), text))
 
 
 def warn(message: str) -> None:

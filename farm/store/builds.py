@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -81,6 +81,13 @@ class Store:
             destination.rename(scratch / "replaced")
         whole.rename(destination)
         return self._read(manifest.id)
+
+    def set_aside(self, kind: str, build_id: str, files: Iterable[Path]) -> list[Path]:
+        """Keep files that are no build, such as those the audit rejected, for a person to see."""
+        folder = self._subfolder(kind) / build_id
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return [path.rename(folder / path.name) for path in files]
 
     def _subfolder(self, name: str) -> Path:
         try:

@@ -1,0 +1,107 @@
+"""Reads what `--source` and `--torch-wheel` are given."""
+
+import re
+from pathlib import Path
+
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from farm.build.git import public
+from farm.catalog import Request
+from farm.errors import InputError
+from farm.files import sha256
+from farm.model.recipe import PinnedFile, Source
+
+FORMS = "Give a git checkout, an archive, a .dsc file, REPOSITORY#tag=TAG or URL#sha256=HASH."
+
+
+def with_source(request: Request, text: str) -> Request:
+    """Apply `[PACKAGE=]LOCATION`."""
+    named = re.fullmatch(r"(torch\w*)=(.+)", text)
+    package, location = named.groups() if named else ("torch", text)
+    if package != "torch" and package not in request.companions:
+        message = f"--source names {package}, which is not being built."
+        raise InputError("bad-source", message, f"Add --with {package}.")
+    source = _parse(location)
+    update: dict[str, object] = {"sources": {**request.sources, package: source}}
+    if package == "torch" and request.torch is None:
+        update["torch"] = _release_of(source)
+    return request.model_copy(update=update)
+
+
+def with_torch_wheel(request: Request, wheel: Path) -> Request:
+    try:
+        name, version, _, tags = parse_wheel_filename(wheel.name)
+    except InvalidWheelFilename as error:
+        # NVIDIA has published names such as 1.11.0a0+17540c5+nv22.01, which pip refuses too.
+        message = f"{wheel.name} is not a valid name for a wheel: {error}"
+        raise InputError("bad-wheel", message, "Give the file its original name.") from error
+    tag = next(iter(tags))
+    if name != "torch" or not tag.platform.endswith("aarch64") or tag.interpreter[:3] != "cp3":
+        message = f"{wheel.name} is not a torch wheel for CPython on arm64."
+        raise InputError("bad-wheel", message, "Give one named torch-*-cp3*-*aarch64.whl.")
+    python = f"3.{tag.interpreter[3:]}"
+    if "torch" in request.sources or request.torch or request.python not in (None, python):
+        message = "--torch-wheel decides the source and version of torch, and the Python."
+        raise InputError("usage", message, "Leave out --torch, --python and torch's --source.")
+    source = Source(kind="wheel", files=(_pinned(wheel),))
+    return request.model_copy(
+        update={
+            "torch": version.base_version,
+            "torch_version": str(version),
+            "python": python,
+            "sources": {**request.sources, "torch": source},
+        }
+    )
+
+
+def _parse(text: str) -> Source:
+    if tagged := re.fullmatch(r"(.+)#tag=(.+)", text):
+        repository, tag = tagged.groups()
+        local = Path(repository).expanduser()
+        return Source(
+            kind="git", location=str(local.resolve()) if local.exists() else repository, tag=tag
+        )
+    if hashed := re.fullmatch(r"(https?://.+)#sha256=([0-9a-fA-F]{64})", text):
+        file = PinnedFile(location=hashed[1], sha256=hashed[2].lower())
+        return Source(kind="archive", files=(file,))
+    if "://" in text:
+        raise InputError("bad-source", f"{public(text)} has no tag or hash to pin it.", FORMS)
+
+    path = Path(text).expanduser().resolve()
+    if (path / ".git").exists():
+        return Source(kind="checkout", location=str(path))
+    if path.is_dir():
+        raise InputError("bad-source", f"{path} is not the top of a git checkout.", FORMS)
+    file = _pinned(path)
+    if path.suffix == ".dsc":
+        return _debian_source(path)
+    return Source(kind="archive", files=(file,))
+
+
+def _debian_source(control: Path) -> Source:
+    text = control.read_text(encoding="utf-8", errors="replace")
+    files = []
+    for part in ("orig", "debian"):
+        listed = re.search(rf"^ ([0-9a-f]{{64}}) \d+ (\S+\.{part}\.tar\.\w+)$", text, re.MULTILINE)
+        if not listed:
+            message = f"{control.name} lists no {part} tarball with a sha256."
+            raise InputError("bad-source", message, "Give a source package in format 3.0 (quilt).")
+        files.append(PinnedFile(location=str(control.with_name(listed[2])), sha256=listed[1]))
+    return Source(kind="debian", files=tuple(files))
+
+
+def _pinned(path: Path) -> PinnedFile:
+    if not path.is_file():
+        raise InputError("no-such-file", f"There is no file {path}.", "Check the path.")
+    return PinnedFile(location=str(path.resolve()), sha256=sha256(path))
+
+
+def _release_of(source: Source) -> str | None:
+    """The release that a tag or a checkout says it is, so that --torch need not repeat it."""
+    version_file = Path(source.location, "version.txt")
+    if source.kind == "checkout" and version_file.exists():
+        said = version_file.read_text(encoding="utf-8", errors="replace")
+    else:
+        said = source.tag or ""
+    release = re.match(r"v?(\d+\.\d+\.\d+)", said)
+    return release[1] if release else None

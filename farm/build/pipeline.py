@@ -1,0 +1,138 @@
+"""The steps of `farm build`, in order."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+
+from filelock import Timeout
+
+from farm.audit import audit, read
+from farm.build import sources, toolchain
+from farm.build.cache import CompilerCache
+from farm.build.jobs import size_jobs
+from farm.build.planning import Options, build_id, choose_mode, make_plan
+from farm.build.remote import open_builder
+from farm.build.run import Run
+from farm.engine.checks import check_builder, require
+from farm.engine.log import Display, run_log
+from farm.errors import ArtifactError, InputError
+from farm.files import sha256
+from farm.model.manifest import Artifact, Manifest, PinnedSource
+from farm.model.recipe import Recipe
+from farm.store import Store
+
+
+def build(recipe: Recipe, options: Options, store: Store, display: Display) -> Manifest:
+    """Return the stored build of this recipe, making it first if need be."""
+    pins = [sources.pin(package) for package in recipe.packages]
+    identifier = build_id(recipe, pins)
+    with _turn(store, identifier, display):
+        stored = None if options.rebuild else store.find(identifier)
+        if stored and all(artifact.path.exists() for artifact in stored.artifacts):
+            return stored
+        with _start(recipe, pins, options, store, display) as (run, folders):
+            files = run.compile(folders, *recipe.packages, check=False)
+            _require_sound(files, recipe, run, store)
+            return store.add(_manifest(recipe, pins, run, files), run.scratch)
+
+
+def check(recipe: Recipe, options: Options, store: Store, display: Display) -> list[Path]:
+    """Make the image, configure torch and compile a few of its files, which are returned."""
+    torch = recipe.packages[0]
+    if torch.source.kind == "wheel":
+        message = "--check configures torch, which --torch-wheel does not compile."
+        raise InputError("usage", message, "Leave out --check: the companions build in minutes.")
+    recipe = recipe.model_copy(update={"packages": (torch,)})
+    pins = [sources.pin(torch)]
+    with (
+        _turn(store, build_id(recipe, pins), display),
+        _start(recipe, pins, options, store, display) as (run, folders),
+    ):
+        objects = run.compile(folders, torch, check=True)
+        return store.set_aside("checks", run.build_id, objects)
+
+
+@contextmanager
+def _turn(store: Store, identifier: str, display: Display) -> Iterator[None]:
+    lock = store.lock(identifier)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        display.phase(f"waiting for another run of build {identifier}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _start(
+    recipe: Recipe, pins: Sequence[PinnedSource], options: Options, store: Store, display: Display
+) -> Iterator[tuple[Run, dict[str, Path]]]:
+    """Everything up to the first compile, the quickest checks first."""
+    identifier = build_id(recipe, pins)
+    name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
+    with store.scratch(identifier) as scratch, open_builder(options) as builder:
+        choose_mode(options.mode, builder.architecture)
+        require(check_builder(builder, recipe.needs))
+        display.phase("getting the source")
+        folders = {
+            package.name: sources.lay_out(package.source, pin, scratch)
+            for package, pin in zip(recipe.packages, pins, strict=True)
+        }
+        with run_log(store.log_path(f"{identifier}-{name}"), display) as log:
+            tools = toolchain.prepare(builder, recipe, options, scratch, log)
+            cores, memory = tools.resources.cores or 1, tools.resources.memory or 0
+            jobs = size_jobs(cores, memory, recipe.needs, options.jobs)
+            cache = CompilerCache(recipe.target.platform)
+            yield Run(identifier, name, builder, tools, jobs, options, cache, scratch, log), folders
+
+
+def _require_sound(files: Sequence[Path], recipe: Recipe, run: Run, store: Store) -> None:
+    run.log.display.phase("auditing")
+    contents = [read(path) for path in files]
+    errors = []
+    for path, artifact in zip(files, contents, strict=True):
+        for finding in audit(artifact, recipe.target, siblings=contents).findings:
+            if finding.severity == "error":
+                errors.append((path, finding))
+            else:
+                run.log.note(f"{path.name}: {finding.message}")
+    if errors:
+        kept = store.set_aside("rejected", run.build_id, files)[0].parent
+        listed = "\n".join(f"{path.name}: {found.code}: {found.message}" for path, found in errors)
+        message = (
+            f"The build would not work on {recipe.target.name}, so it is not stored:\n{listed}"
+        )
+        raise ArtifactError("audit-failed", message, f"{errors[0][1].fix} Its files are in {kept}")
+
+
+def _manifest(
+    recipe: Recipe, pins: Sequence[PinnedSource], run: Run, files: Sequence[Path]
+) -> Manifest:
+    artifacts = [
+        Artifact(
+            kind="wheel" if path.suffix == ".whl" else "libtorch",
+            name=path.name.split("-")[0],
+            version=path.name.split("-")[1],
+            path=path,
+            sha256=sha256(path),
+        )
+        for path in files
+    ]
+    tools = run.toolchain
+    return Manifest(
+        id=run.build_id,
+        created=datetime.now(timezone.utc),
+        plan=make_plan(recipe, run.build_id, tools.mode, run.jobs.total),
+        artifacts=tuple(sorted(artifacts, key=lambda artifact: artifact.kind != "wheel")),
+        sources=tuple(pins),
+        base_image_digest=tools.base_digest,
+        toolchain=tools.versions,
+        builder=f"{run.builder.architecture}, {tools.resources.cores} cores",
+        usage=run.cache.usage(run.build_id),
+        last_run=run.cache.usage(run.build_id, run.name),
+    )

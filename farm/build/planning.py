@@ -1,0 +1,105 @@
+"""Decides how a recipe is run, and what its build is called."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from farm.build import sources
+from farm.build.jobs import size_jobs
+from farm.engine import buildx
+from farm.engine.dockerfile import image_arguments
+from farm.errors import InputError
+from farm.files import sha256
+from farm.model.board import Device
+from farm.model.manifest import PinnedSource
+from farm.model.plan import Mode, Plan
+from farm.model.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to build. None of it changes the binary, so none of it is part of a build's id."""
+
+    mode: Mode | Literal["auto"] = "auto"
+    jobs: int | None = None
+    builder: str | None = None
+    board: Device | None = None  # Build through this board's Docker.
+    power_modes: tuple[str, ...] = ()  # Put the board in the first of these that it has.
+    remote_cache: str | None = None  # A URL for ccache's remote storage.
+    rebuild: bool = False
+
+
+def build_id(recipe: Recipe, pins: Sequence[PinnedSource]) -> str:
+    image = recipe.image
+    decisive = {
+        "platform": recipe.target.platform,
+        "cuda_archs": recipe.target.cuda_archs,
+        "python": recipe.target.python,
+        "base": image.base.reference,
+        "suites": [(each.fingerprint, each.suite) for each in image.repositories],
+        "installed": sorted(
+            {*image.stock_packages, *image.build_packages, *image.pip_tools, *image.pip_packages}
+        ),
+        "compilers": (image.cc, image.cxx, image.nvcc),
+        "packages": [
+            package.model_dump(exclude={"source", "patches", "check"}, exclude_defaults=True)
+            | {"source": pin.pin, "patches": [sha256(patch) for patch in package.patches]}
+            for package, pin in zip(recipe.packages, pins, strict=True)
+        ],
+    }
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def choose_mode(wanted: Mode | Literal["auto"], architecture: str) -> Mode:
+    possible: dict[str, tuple[Mode, ...]] = {"arm64": ("native",), "amd64": ("cross", "emulated")}
+    modes = possible.get(architecture, ("emulated",))
+    if wanted == "auto":
+        return modes[0]
+    if wanted not in modes:
+        message = f"--mode {wanted} is not possible on an {architecture} builder."
+        raise InputError("bad-mode", message, f"Use --mode {' or '.join(modes)}.")
+    return wanted
+
+
+def make_plan(recipe: Recipe, identifier: str, mode: Mode, jobs: int) -> Plan:
+    target, image = recipe.target, recipe.image
+    inputs = buildx.Inputs(image_arguments(recipe, mode == "cross"))
+    return Plan(
+        id=identifier,
+        target=target.name,
+        **target.model_dump(
+            include={"platform", "jetpack", "l4t", "cuda", "cudnn", "python", "cuda_archs"}
+        ),
+        torch=recipe.torch,
+        packages=tuple(package.name for package in recipe.packages),
+        mode=mode,
+        base_image=image.base.reference,
+        dockerfile=str(buildx.DOCKERFILE),
+        compiler=image.cc,
+        jobs=jobs,
+        env=recipe.packages[0].env,
+        apt_packages=image.stock_packages + image.build_packages,
+        pip_packages=image.pip_tools + image.pip_packages,
+        patches=tuple(patch.name for package in recipe.packages for patch in package.patches),
+        command=tuple(buildx.command("artifacts", inputs)),
+        evidence=recipe.evidence,
+        warnings=recipe.warnings,
+    )
+
+
+def dry_run(recipe: Recipe, options: Options) -> Plan:
+    """Asks no engine and no network, so this machine stands in for the builder."""
+    architecture = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), "arm64")
+    elsewhere = options.board or options.builder
+    if elsewhere and options.mode != "auto":
+        mode = options.mode
+    else:
+        mode = choose_mode(options.mode, "arm64" if options.board else architecture)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    jobs = size_jobs(os.cpu_count() or 1, memory, recipe.needs, options.jobs)
+    pins = [sources.pin(package, offline=True) for package in recipe.packages]
+    return make_plan(recipe, build_id(recipe, pins), mode, jobs.total)

@@ -1,0 +1,116 @@
+"""One run on a builder: compile each package, and keep the compiler cache whatever happens."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from farm.build.cache import CompilerCache
+from farm.build.failure import describe
+from farm.build.jobs import Jobs
+from farm.build.planning import Options
+from farm.build.toolchain import Toolchain
+from farm.engine import buildx
+from farm.engine.builder import Builder
+from farm.engine.log import RunLog
+from farm.errors import LabError
+from farm.model.recipe import Package
+
+REMOTE_STORAGE_SINCE = Version("4.4")
+
+
+@dataclass(frozen=True)
+class Run:
+    build_id: str
+    name: str
+    builder: Builder
+    toolchain: Toolchain
+    jobs: Jobs
+    options: Options
+    cache: CompilerCache
+    scratch: Path
+    log: RunLog
+
+    def compile(self, sources: Mapping[str, Path], *packages: Package, check: bool) -> list[Path]:
+        """The files that the packages gave: artifacts or, for a check, a few objects."""
+        made: list[Path] = []
+        self.log.begin_section()
+        try:
+            self.log.display.phase("restoring the compiler cache")
+            self.cache.restore(self.builder, self.toolchain.inputs, self.log)
+            try:
+                for package in packages:
+                    made += self._compile(package, sources[package.name], made, check)
+            finally:
+                self._save(packages)
+        except buildx.StageFailed as failure:
+            raise describe(failure, self.log) from failure
+        return made
+
+    def _compile(self, package: Package, source: Path, made: list[Path], check: bool) -> list[Path]:
+        folder = self.scratch / package.name
+        arguments = {"PACKAGE": package.name}
+        if check or self.options.rebuild:
+            arguments["ATTEMPT"] = self.name
+        contexts = {
+            "source": source,
+            "recipe": _write_recipe(package, folder / "recipe"),
+            "wheels": _link_torch(made, folder / "wheels"),
+        }
+        secrets = {"run": self._write_settings(package, check, folder / "run.json")}
+        inputs = self.toolchain.inputs | self.cache.inputs
+        inputs |= buildx.Inputs(arguments, contexts, secrets)
+        self.log.display.phase(f"sending {package.name} to the builder")
+        stage = "checked" if check else "artifacts"
+        return sorted(
+            buildx.export(self.builder, stage, inputs, folder / "out", self.log).iterdir()
+        )
+
+    def _write_settings(self, package: Package, check: bool, path: Path) -> Path:
+        env = {"HEAVY_JOBS": str(self.jobs.heavy)}
+        if url := self.options.remote_cache:
+            ccache = self.toolchain.versions["ccache"]
+            if Version(ccache) < REMOTE_STORAGE_SINCE:
+                self.log.note(f"this image's ccache {ccache} is too old for a remote cache")
+            # ccache renamed the setting in 4.7.
+            env |= {"CCACHE_REMOTE_STORAGE": url, "CCACHE_SECONDARY_STORAGE": url}
+            env["CCACHE_RESHARE"] = "1"
+        name = f"{self.build_id}/{self.name}.{package.name}"
+        settings = {"name": name, "jobs": self.jobs.total, "check": check, "env": env}
+        path.write_text(json.dumps(settings), encoding="utf-8")
+        return path
+
+    def _save(self, packages: tuple[Package, ...]) -> None:
+        """Bring out the cache and, with it, the output that was too long for BuildKit's log."""
+        self.log.display.phase("saving the compiler cache")
+        try:
+            self.cache.save(self.builder, self.toolchain.inputs, self.log)
+        except (buildx.StageFailed, LabError):
+            self.log.note("the compiler cache stays on the builder until the next run saves it")
+        for package in packages:
+            output = self.cache.run_log(self.build_id, f"{self.name}.{package.name}")
+            if output.exists():
+                self.log.insert(output)
+
+
+def _write_recipe(package: Package, folder: Path) -> Path:
+    """What docker/steps/build.py reads. It names no path, or a moved file would miss the cache."""
+    folder.mkdir(parents=True)
+    for number, patch in enumerate(package.patches):
+        (folder / f"patches/{number:03}").mkdir(parents=True)
+        shutil.copyfile(patch, folder / f"patches/{number:03}" / patch.name)
+    unwanted = {"patches": True, "source": {"location", "files"}}
+    (folder / "package.json").write_text(package.model_dump_json(exclude=unwanted), "utf-8")
+    return folder
+
+
+def _link_torch(made: list[Path], folder: Path) -> Path:
+    folder.mkdir()
+    for path in made:
+        if path.match("torch-*.whl"):
+            os.link(path, folder / path.name)
+    return folder

@@ -1,0 +1,118 @@
+"""Makes the image that compiles, in the best mode that works."""
+
+import configparser
+import os
+import secrets
+import subprocess
+import sys
+from ast import literal_eval
+from dataclasses import dataclass
+from pathlib import Path
+
+from farm import kit
+from farm.build.failure import describe
+from farm.build.planning import Options, choose_mode
+from farm.engine import buildx
+from farm.engine.builder import Builder, Resources
+from farm.engine.checks import check_resources, require
+from farm.engine.dockerfile import image_inputs
+from farm.engine.images import provide
+from farm.engine.log import RunLog
+from farm.errors import FarmError
+from farm.model.plan import Mode
+from farm.model.recipe import Recipe
+
+PIP_INDEX_SETTINGS = ("index-url", "extra-index-url", "trusted-host", "timeout")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    mode: Mode
+    inputs: buildx.Inputs
+    versions: dict[str, str]
+    base_digest: str
+    resources: Resources
+
+
+def prepare(
+    builder: Builder, recipe: Recipe, options: Options, scratch: Path, log: RunLog
+) -> Toolchain:
+    mode = choose_mode(options.mode, builder.architecture)
+    base = provide(builder, recipe.image.base, "arm64", log.display.phase)
+    resources = _measure(builder, base.reference, scratch, log)
+    require(check_resources(resources, recipe.needs))
+    try:
+        inputs, versions = _make_image(builder, recipe, mode, scratch, log)
+    except FarmError as error:
+        if (mode, options.mode) != ("cross", "auto") or error.code in (
+            "engine-lost",
+            "build-killed",
+        ):
+            raise
+        log.note(
+            f"cross mode is not possible here. {error}\n"
+            "Falling back to --mode emulated, which is about ten times slower."
+        )
+        mode = "emulated"
+        inputs, versions = _make_image(builder, recipe, mode, scratch, log)
+    return Toolchain(mode, inputs, versions, base.digest, resources)
+
+
+def _measure(builder: Builder, base_image: str, scratch: Path, log: RunLog) -> Resources:
+    inputs = buildx.Inputs({"BASE_IMAGE": base_image, "ATTEMPT": secrets.token_hex(4)})
+    folder = _export(builder, "resources", inputs, scratch, log)
+    return Resources.model_validate_json((folder / "resources.json").read_bytes())
+
+
+def _make_image(
+    builder: Builder, recipe: Recipe, mode: Mode, scratch: Path, log: RunLog
+) -> tuple[buildx.Inputs, dict[str, str]]:
+    cross = mode == "cross"
+    inputs = image_inputs(builder, recipe, cross, log.display.phase)
+    inputs |= _python_inputs(recipe, cross, scratch)
+    log.display.phase(f"preparing the {mode} toolchain")
+    folder = _export(builder, "toolchain-facts", inputs, scratch, log)
+    lines = (folder / "toolchain.txt").read_text(encoding="utf-8").splitlines()
+    return inputs, {line.partition(" ")[0]: line.partition(" ")[2] for line in lines}
+
+
+def _export(
+    builder: Builder, stage: str, inputs: buildx.Inputs, scratch: Path, log: RunLog
+) -> Path:
+    log.begin_section()
+    try:
+        return buildx.export(builder, stage, inputs, scratch / stage, log)
+    except buildx.StageFailed as failure:
+        raise describe(failure, log) from failure
+
+
+def _python_inputs(recipe: Recipe, cross: bool, scratch: Path) -> buildx.Inputs:
+    image, target = recipe.image, recipe.target
+    contexts, files = {}, {}
+    if image.standalone_python:
+        contexts["python"] = kit.interpreter(target.python, "aarch64")
+        if cross:
+            contexts["host-python"] = kit.interpreter(target.python, "x86_64")
+    if image.pip_tools or image.pip_packages or image.host_pip_packages:
+        contexts["pip"] = kit.pip_wheel(target.python).parent
+        files["pip"] = _write_pip_settings(scratch / "pip.conf")
+    return buildx.Inputs(contexts=contexts, secrets=files)
+
+
+def _write_pip_settings(path: Path) -> Path:
+    """Where this machine's pip looks for packages. It may hold a password, so it is a secret."""
+    listing = subprocess.check_output([sys.executable, "-m", "pip", "config", "list"], text=True)
+    settings = {}
+    # Sorted so that the environment's settings, named ":env:", come last and win.
+    for line in sorted(listing.splitlines(), key=lambda line: line.startswith(":env:")):
+        key, _, value = line.partition("=")
+        if (name := key.partition(".")[2]) in PIP_INDEX_SETTINGS:
+            reachable = [
+                word for word in literal_eval(value).split() if not word.startswith("file:")
+            ]
+            settings[name] = " ".join(reachable)
+    parser = configparser.ConfigParser(interpolation=None)
+    parser["global"] = {name: value for name, value in settings.items() if value}
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        parser.write(file)
+    return path

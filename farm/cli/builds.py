@@ -1,0 +1,71 @@
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from farm.cli.common import JsonFlag, StoreOption, out, print_fields, print_json, print_table
+from farm.cli.progress import clock
+from farm.errors import InputError
+from farm.model.manifest import Manifest
+from farm.store import Store
+
+
+def command(
+    build: Annotated[str | None, typer.Argument(metavar="[ID]", help="Or its start.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Delete it and its results.")] = False,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the stored builds, or show or remove one.
+
+    Example: farm builds 3f9a
+    """
+    builds = Store(store)
+    if remove and not build:
+        raise InputError("usage", "--remove needs the id of a build.", "`farm builds` lists them.")
+    if not build:
+        _list(builds, as_json)
+    elif not remove:
+        show(builds.get(build), as_json)
+    elif as_json:
+        print_json({"removed": builds.remove(build)})
+    else:
+        out.print(f"Removed {builds.remove(build)}.")
+
+
+def show(manifest: Manifest, as_json: bool) -> None:
+    if as_json:
+        print_json(manifest)
+        return
+    plan, usage = manifest.plan, manifest.usage
+    cost = (
+        f"{clock(usage.wall_seconds)} in {plan.mode} mode, {clock(usage.cpu_seconds)} of CPU, "
+        f"{decimal(usage.peak_memory_bytes)} at most"
+        + (f", over {usage.runs} runs" if usage.runs > 1 else "")
+    )
+    print_fields(
+        {"build": manifest.id, "for": f"{_system(manifest)}, Python {plan.python}"}
+        | ({"took": cost} if usage.runs else {})
+        | {artifact.name: artifact.path for artifact in manifest.artifacts}
+    )
+
+
+def _list(store: Store, as_json: bool) -> None:
+    manifests = store.builds()
+    if as_json:
+        print_json({"builds": manifests})
+    elif not manifests:
+        out.print(f"There are no builds in {store.root}. `farm build --target T` makes one.")
+    else:
+        print_table(("id", "for", "python", "wheels", "made"), map(_row, manifests))
+
+
+def _row(manifest: Manifest) -> tuple[str, ...]:
+    wheels = ", ".join(f"{wheel.name} {wheel.version}" for wheel in manifest.wheels)
+    made = f"{manifest.created.astimezone():%Y-%m-%d %H:%M}"
+    return manifest.id, _system(manifest), manifest.plan.python, wheels, made
+
+
+def _system(manifest: Manifest) -> str:
+    plan = manifest.plan
+    return f"{plan.target}, JetPack {plan.jetpack}" if plan.jetpack else plan.target

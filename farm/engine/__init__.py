@@ -1,0 +1,1 @@
+"""Docker: what the engine is, its images, and buildx."""

@@ -1,0 +1,70 @@
+"""Turns a recipe's image into the Dockerfile's arguments, contexts and secrets."""
+
+import os
+import ssl
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import requests.certs
+
+from farm.engine.apt_keys import key_folder, key_name
+from farm.engine.builder import Builder
+from farm.engine.buildx import Inputs
+from farm.engine.images import provide
+from farm.model.recipe import Recipe, Repository
+
+
+def image_arguments(recipe: Recipe, cross: bool) -> dict[str, str]:
+    image, archs = recipe.image, recipe.target.cuda_archs
+    arguments = {
+        "BASE_IMAGE": image.base.reference,
+        "APT_REPOSITORIES": _sources_list(image.repositories),
+        "DEBIAN_COMPONENTS": " ".join(image.debian_components),
+        "STOCK_PACKAGES": " ".join(image.stock_packages),
+        "BUILD_PACKAGES": " ".join(image.build_packages),
+        "PYTHON": recipe.target.python,
+        "PIP_TOOLS": " ".join(image.pip_tools),
+        "PIP_PACKAGES": " ".join(image.pip_packages),
+        "CC": image.cc,
+        "CXX": image.cxx,
+        "CUDACXX": image.nvcc or "",
+        "CANARY_GPU": f"sm_{archs[0].replace('.', '')}" if image.nvcc and archs else "",
+    }
+    if cross:
+        arguments |= {
+            "HOST": "x86",
+            "HOST_IMAGE": image.host_base.reference,
+            "HOST_REPOSITORIES": _sources_list(image.host_repositories),
+            "HOST_PACKAGES": " ".join(image.host_packages),
+            "HOST_PIP_PACKAGES": " ".join(image.pip_tools + image.host_pip_packages),
+            "HOST_PROGRAMS": " ".join(image.host_programs),
+        }
+    return {name: value for name, value in arguments.items() if value}
+
+
+def image_inputs(
+    builder: Builder, recipe: Recipe, cross: bool, tell: Callable[[str], None]
+) -> Inputs:
+    """The arguments, with the base images and repository keys that they name made ready."""
+    image = recipe.image
+    arguments = image_arguments(recipe, cross)
+    arguments["BASE_IMAGE"] = provide(builder, image.base, "arm64", tell).reference
+    if cross:
+        arguments["HOST_IMAGE"] = provide(builder, image.host_base, "amd64", tell).reference
+    repositories = image.repositories + (image.host_repositories if cross else ())
+    contexts = {"keys": key_folder(repositories)} if repositories else {}
+    return Inputs(arguments, contexts, {"ca": _ca_bundle()})
+
+
+def _sources_list(repositories: Sequence[Repository]) -> str:
+    return "\n".join(
+        f"deb [signed-by=/opt/farm/keys/{key_name(repository)}] "
+        f"{repository.url} {repository.suite} {' '.join(repository.components)}"
+        for repository in repositories
+    )
+
+
+def _ca_bundle() -> Path:
+    """The certificates that this machine trusts, a company proxy's among them."""
+    chosen = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
+    return Path(chosen or requests.certs.where())

@@ -1,0 +1,25 @@
+import os
+import subprocess
+from pathlib import Path
+
+from setuptools import Distribution, setup
+
+
+class Compiled(Distribution):
+    def has_ext_modules(self):
+        return True
+
+
+version = os.environ["PYTORCH_BUILD_VERSION"]
+prefix = f"-DCMAKE_INSTALL_PREFIX={Path('torch').resolve()}"
+subprocess.run(["cmake", "-GNinja", "-S.", "-Bbuild", prefix], check=True)
+subprocess.run(["cmake", "--build", "build", "--target", "install"], check=True)
+Path("torch/version.py").write_text(f"__version__ = {version!r}\n")
+
+setup(
+    name="torch",
+    version=version,
+    packages=["torch"],
+    package_data={"torch": ["lib/*", "include/*", "share/cmake/Torch/*"]},
+    distclass=Compiled,
+)

@@ -1,0 +1,160 @@
+"""Each failure gives one message and its exit code, and leaves the store as it was."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.miniature import CATALOG, Gate, commit, git
+
+
+@pytest.fixture
+def workshop(workshop, built):
+    """With a build in its store already, which must come through unharmed."""
+    shutil.copytree(built.store / "builds", workshop.store / "builds")
+    (workshop.checkout / "NOTES").write_text("A change, so that this is another build.")
+    yield workshop
+    assert workshop("builds", built.manifest["id"], "--json").json["id"] == built.manifest["id"]
+    for artifact in built.manifest["artifacts"]:
+        kept = workshop.store / Path(artifact["path"]).relative_to(built.store)
+        assert kept.read_bytes() == Path(artifact["path"]).read_bytes()
+
+
+def refusal(workshop, outcome, exit_code, code):
+    assert (outcome.code, outcome.json["error"]["code"]) == (exit_code, code)
+    assert outcome.err.count("\nfix: ") == 1
+    assert "Traceback" not in outcome.err
+    assert len(workshop.stored()) == 1
+    return outcome.json["error"]
+
+
+def test_a_stale_submodule_is_refused_by_name(workshop):
+    submodule = workshop.checkout / "third_party/library"
+    (submodule / "answer.c").write_text("int answer(void) { return 41; }\n")
+    commit(submodule)
+    error = refusal(workshop, workshop.build(), 2, "stale-submodule")
+    assert "third_party/library is not at its pinned commit" in error["message"]
+    assert not list(workshop.store.glob("logs/*"))
+
+
+def test_an_absent_submodule_is_refused_by_name(workshop):
+    git(workshop.checkout, "submodule", "deinit", "--all")
+    error = refusal(workshop, workshop.build(), 2, "stale-submodule")
+    assert "third_party/library is absent" in error["message"]
+
+
+def test_a_missing_tag_does_not_fall_back_to_a_branch(workshop):
+    git(workshop.checkout, "branch", "v2.6.0-rc")
+    outcome = workshop.build(f"--source={workshop.checkout}#tag=v2.6.0-rc")
+    assert refusal(workshop, outcome, 2, "missing-tag")["fix"] == "Did you mean v2.6.0?"
+
+
+def test_an_absent_engine(workshop):
+    outcome = workshop.build(env={"DOCKER_HOST": f"unix://{workshop.folder}/none.sock"})
+    assert "scripts/engine" in refusal(workshop, outcome, 4, "no-engine")["fix"]
+
+
+def test_an_unknown_target(workshop):
+    error = refusal(workshop, workshop.build("--target=xaver"), 2, "unknown-target")
+    assert "xavier" in error["fix"]
+
+
+def test_an_unknown_builder(workshop):
+    refusal(workshop, workshop.build("--builder=nobody"), 2, "unknown-builder")
+
+
+def test_a_compile_error_is_shown_and_what_compiled_is_kept(workshop):
+    source = workshop.checkout / "src/torch.cpp"
+    sound = source.read_text()
+    source.write_text(sound + "int broken = undeclared_name;\n")
+    error = refusal(workshop, workshop.build("--jobs=2"), 3, "build-failed")
+    assert re.search(r"src/torch.cpp:5:\d+: error: .undeclared_name. was not", error["message"])
+    assert "undeclared_name" in Path(error["fix"].rpartition(" ")[2]).read_text()
+
+    # Under a new name the mount is as empty as after `docker builder prune -af`.
+    (workshop.cache / "compiler/debian-13/mount").unlink()
+    source.write_text(sound)
+    assert workshop.build().code == 0
+    assert workshop.cache_results() == {"hits": 1, "misses": 1}
+
+
+def test_a_missing_feature_stops_the_build_after_configuration(workshop):
+    error = refusal(workshop, workshop.build("--set=LAPACK_LIBRARY=nothing"), 3, "build-failed")
+    assert "USE_LAPACK" in error["message"]
+    assert "Linking" not in workshop.last_log()
+
+
+def test_a_killed_build_says_so_and_the_next_run_goes_on(workshop):
+    gate = Gate()
+    run = workshop.start_build(gate.switch)
+    gate.wait_for(run)
+    (docker,) = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    plugins = subprocess.check_output(["pgrep", "--parent", docker], text=True).split()
+    for process in (*plugins, docker):
+        os.kill(int(process), signal.SIGKILL)
+    out, _ = run.communicate()
+    assert (run.returncode, json.loads(out)["error"]["code"]) == (3, "build-killed")
+    assert len(workshop.stored()) == 1
+
+    resumed = workshop.build(gate.switch).json
+    assert workshop.cache_results() == {"hits": 2, "misses": 0}
+    assert resumed["usage"]["runs"] == 2
+
+
+@pytest.mark.parametrize(
+    ("sent", "exit_code"),
+    [(signal.SIGKILL, -9), pytest.param(signal.SIGINT, 130, marks=pytest.mark.full)],
+)
+def test_work_survives_the_end_of_farm_itself(workshop, sent, exit_code):
+    gate = Gate()
+    run = workshop.start_build(gate.switch, start_new_session=True)
+    gate.wait_for(run)
+    os.killpg(run.pid, sent)
+    run.communicate()
+    assert (run.returncode, len(workshop.stored())) == (exit_code, 1)
+
+    if sent == signal.SIGINT:  # Ctrl-C saves the cache, so it survives a prune as well.
+        (workshop.cache / "compiler/debian-13/mount").unlink()
+    assert workshop.build(gate.switch).code == 0
+    assert workshop.cache_results() == {"hits": 2, "misses": 0}
+    assert not list(workshop.store.glob("partial/*"))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("removed", "added", "reason"),
+    [
+        ("#pragma twice", "#pragma never", "does not apply"),
+        ("#pragma once", "#pragma once", "changes nothing"),
+    ],
+)
+def test_a_useless_patch_fails_the_build(workshop, removed, added, reason):
+    lab = workshop.folder / "lab"
+    lab.mkdir()
+    (lab / "debian-13.yaml").write_text("packages: {torch: {patches: [mine.patch]}}")
+    name = "third_party/library/answer.h"
+    (lab / "mine.patch").write_text(
+        f"--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-{removed}\n+{added}\n"
+    )
+    outcome = workshop.build(f"--catalog={CATALOG}", f"--catalog={lab}")
+    assert f"mine.patch {reason}" in refusal(workshop, outcome, 3, "build-failed")["message"]
+
+
+@pytest.mark.full
+def test_a_canary_mismatch_fails_cross_and_makes_auto_fall_back(workshop):
+    lab = workshop.folder / "lab"
+    lab.mkdir()
+    # Swapping in x86's limits.h stands for host tools that do not use the image's own headers.
+    (lab / "debian-13.yaml").write_text("image: {host_programs: [/usr/include/limits.h]}")
+    catalogs = (f"--catalog={CATALOG}", f"--catalog={lab}")
+    error = refusal(workshop, workshop.build(*catalogs, "--mode=cross"), 3, "build-failed")
+    assert "canary" in error["message"]
+
+    fallen_back = workshop.build(*catalogs)
+    assert "Falling back to --mode emulated" in fallen_back.err
+    assert fallen_back.json["plan"]["mode"] == "emulated"
