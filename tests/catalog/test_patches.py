@@ -47,13 +47,13 @@ def wheel_member(name):
 
 
 def published_files(torch, members):
-    """Only the members are kept. 1.7 has no arm64 wheel, and its macOS one is the smallest."""
+    """Only the members are kept. Where a release has no arm64 wheel, macOS's is the smallest."""
     folder = TEST_CACHE / "upstream" / torch
     if not all((folder / member).exists() for member in members):
-        platform = "macosx_10_9_x86_64" if torch.startswith("1.7.") else "manylinux2014_aarch64"
         with staged(folder) as partial:
             command = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--no-cache-dir"]
-            command += ["--only-binary=:all:", "--python-version=3.8", f"--platform={platform}"]
+            command += ["--only-binary=:all:", "--python-version=3.8"]
+            command += ["--platform=manylinux2014_aarch64", "--platform=macosx_10_9_x86_64"]
             subprocess.run([*command, "-d", partial, f"torch=={torch}"], check=True)
             (wheel,) = partial.glob("*.whl")
             with zipfile.ZipFile(wheel) as archive:
