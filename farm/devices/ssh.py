@@ -3,7 +3,6 @@
 import logging
 import shlex
 import socket
-import subprocess
 import threading
 import time
 from collections import defaultdict
@@ -121,7 +120,7 @@ class Network:
             ends = (route.host, route.port), ("", 0)
             return transport.open_channel("direct-tcpip", *ends, timeout=route.connect_seconds)
         if route.proxy_command:
-            return spawn(["sh", "-c", route.proxy_command], stderr=subprocess.DEVNULL)[1]
+            return spawn(["sh", "-c", route.proxy_command])[1]
         link = socket.create_connection((route.host, route.port), route.connect_seconds)
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if hasattr(socket, "TCP_USER_TIMEOUT"):  # Else a write to a dead link waits 15 minutes.

@@ -138,8 +138,8 @@ class Workspace:
         script = (
             'touch -c "$@"; for f; do [ "$(sha256sum <"$f")" = "${f%%/*}  -" ] && echo "$f"; done'
         )
-        intact = self.shell.run(self._in_cache(script, *present), HASH_SECONDS).output.splitlines()
-        return [parcel for parcel in parcels if parcel.key not in intact]
+        intact = self.shell.run(self._in_cache(script, *present), HASH_SECONDS).output
+        return [parcel for parcel in parcels if f"{parcel.key}\n" not in intact]
 
     def _resume_at(self, parcel: Parcel) -> int:
         return min(parcel.size, self._cached.get(parcel.partial_key, 0))

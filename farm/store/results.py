@@ -63,8 +63,11 @@ def _conclusions(result: DeviceResult) -> dict[str, bool]:
         return {_INSTALL: False} if result.verdict == "failed" else {}
     # A run that was cut short may have stopped in the middle of a suite that looks clean.
     whole = result.verdict in ("passed", "partial")
-    return {_INSTALL: True} | {
-        name: not suite.failed
-        for name, suite in result.suites.items()
-        if suite.failed or (whole and suite.passed)
-    }
+    conclusions = {_INSTALL: True}
+    for name, suite in result.suites.items():
+        idle = result.code == "no-tests" and not suite.passed and (result.gpu or name != "cuda")
+        if suite.failed or idle:
+            conclusions[name] = False
+        elif whole and suite.passed:
+            conclusions[name] = True
+    return conclusions

@@ -5,8 +5,10 @@ import zipfile
 from datetime import datetime, timedelta, timezone
 
 from farm.files import sha256
+from farm.model.board import BoardFacts
 from farm.model.manifest import Artifact, Manifest
 from farm.model.plan import Plan
+from farm.model.result import CaseResult, SuiteResult
 
 
 def tiny_wheel(folder, name="torch", tag="py3-none-any", requires=(), megabytes=0, source=""):
@@ -52,3 +54,22 @@ def manifest_of(build_id, wheel, days_old=0, **plan):
 def store_build(store, build_id, **plan):
     with store.scratch(build_id) as scratch:
         return store.add(manifest_of(build_id, tiny_wheel(scratch), **plan), scratch)
+
+
+def facts_of(**changes):
+    usual = {
+        "hostname": "board",
+        "machine": "aarch64",
+        "kernel": "5.10",
+        "system_python": "3.8",
+        "pythons": {"3.8": "/usr/bin/python3"},
+        "cores": 8,
+        "memory_bytes": 16 << 30,
+        "disk_free_bytes": 8 << 30,
+    }
+    return BoardFacts(**{**usual, **changes})
+
+
+def suite_of(*outcomes, **fields):
+    tests = (CaseResult(test=f"t{n}", outcome=each, **fields) for n, each in enumerate(outcomes))
+    return SuiteResult(tests=tuple(tests))

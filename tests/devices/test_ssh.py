@@ -1,0 +1,178 @@
+"""farm connects as `ssh` would, to a real sshd."""
+
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from farm.devices.parallel import on_each
+from farm.devices.route import ssh_arguments
+from farm.devices.ssh import Network, connect
+from farm.errors import LabError
+from farm.model.board import Device
+from tests.support.relay import Relay
+from tests.support.sshd import Sshd, free_port, is_running, make_key, wait_until
+
+
+def reaches(device, **options):
+    with connect(device, **options) as shell:
+        return shell.run(["echo", "hello"]).output == "hello\n"
+
+
+def refusal(device, **options):
+    with pytest.raises(LabError) as caught:
+        reaches(device, **options)
+    return caught.value
+
+
+def openssh_reaches(device):
+    return subprocess.run(["ssh", *ssh_arguments(device), "true"]).returncode == 0
+
+
+@pytest.fixture
+def gateway(sshd, tmp_path):
+    with Sshd(tmp_path / "gateway") as server:
+        server.authorized_keys.write_text(sshd.authorized_keys.read_text())
+        yield server
+
+
+def test_arguments_stay_text(sshd):
+    words = ["7.2;8.7", "$(id)", "it's", "a b", "*", "", "new\nline", "`id`", "é"]
+    with connect(sshd.device()) as shell:
+        assert shell.run(["printf", "%s|", *words]).output == "|".join(words) + "|\n"
+        assert shell.run(["sh", "-c", "echo no >&2; exit 3"]).code == 3
+
+
+def test_a_timeout_kills_the_remote_process(sshd):
+    lines = []
+    with connect(sshd.device()) as shell, pytest.raises(LabError, match="within 2 s"):
+        shell.run(["sh", "-c", "sleep 600 & echo $!; wait"], timeout=2, on_line=lines.append)
+    wait_until(lambda: not is_running(lines[0]), 10)
+
+
+def test_an_alias_from_an_included_file_with_hashed_known_hosts(sshd, dot_ssh):
+    (dot_ssh / "config").write_text(f"Include {dot_ssh}/*.conf\nHost *\n  ProxyJump nowhere\n")
+    (dot_ssh / "lab.conf").write_text(
+        f"Host orin\n  HostName 127.0.0.1\n  Port {sshd.port}\n  ProxyJump none\n"
+        f"  IdentityFile {sshd.identity}\n"
+    )
+    known = dot_ssh / "known_hosts"
+    known.write_text(sshd.known_hosts.read_text())
+    subprocess.run(["ssh-keygen", "-q", "-H", "-f", known], check=True)
+    with known.open("a") as file:
+        file.write(f"@cert-authority * {sshd.host_keys['ecdsa']}\nnot a key\n")
+    assert "127.0.0.1" not in known.read_text()
+    assert reaches(Device(name="orin", address="orin"))
+    assert openssh_reaches(Device(name="orin", address="orin"))
+
+
+def test_a_key_of_a_kind_that_is_not_the_first_choice_is_enough(sshd):
+    sshd.known_hosts.write_text(f"[127.0.0.1]:{sshd.port} {sshd.host_keys['ecdsa']}\n")
+    assert reaches(sshd.device())
+
+
+def test_an_unknown_key_is_accepted_only_on_request(sshd):
+    sshd.known_hosts.write_text("# no newline")
+    assert refusal(sshd.device()).code == "host-key-unknown"
+    assert not openssh_reaches(sshd.device())
+    assert sshd.logins == 0
+    assert reaches(sshd.device(), accept_new_keys=True)
+    assert reaches(sshd.device())
+    assert openssh_reaches(sshd.device())
+
+
+@pytest.mark.parametrize("kind", ["ed25519", "rsa"])
+def test_a_changed_key_is_always_refused(sshd, tmp_path, kind):
+    sshd.known_hosts.write_text(f"[127.0.0.1]:{sshd.port} {make_key(tmp_path / 'old', kind)}\n")
+    with Relay(sshd.port) as cable:
+        listed = sshd.known_hosts.read_text().replace(str(sshd.port), str(cable.port), 1)
+        sshd.known_hosts.write_text(listed)
+        error = refusal(sshd.device(port=cable.port), accept_new_keys=True)
+    assert (error.code, cable.connections, sshd.logins) == ("host-key-changed", 1, 0)
+    assert "ssh-keygen -R" in error.fix
+
+
+def test_a_revoked_key_is_refused(sshd):
+    with sshd.known_hosts.open("a") as file:
+        file.write(f"@revoked * {sshd.host_keys['ed25519']}\n")
+    assert refusal(sshd.device()).code == "host-key-revoked"
+
+
+def test_boards_share_one_connection_to_their_jump_host(sshd, gateway, dot_ssh):
+    (dot_ssh / "known_hosts").write_text(gateway.known_hosts.read_text())
+    devices = [sshd.device(f"b{n}", jump=f"127.0.0.1:{gateway.port}") for n in range(4)]
+    network = Network()
+
+    def greet(device):
+        with closing(network.open(device)) as shell:
+            return shell.run(["echo", device.name]).last_line
+
+    assert on_each(network, devices, greet) == ["b0", "b1", "b2", "b3"]
+    assert (gateway.logins, sshd.logins) == (1, 4)
+    assert openssh_reaches(devices[0])
+    assert gateway.logins == 2
+
+
+def test_a_chain_of_jump_hosts(sshd, gateway, dot_ssh):
+    (dot_ssh / "known_hosts").write_text(gateway.known_hosts.read_text())
+    with Relay(gateway.port) as second:
+        gateway.trust(second.port)
+        (dot_ssh / "known_hosts").write_text(gateway.known_hosts.read_text())
+        device = sshd.device(jump=f"127.0.0.1:{gateway.port},127.0.0.1:{second.port}")
+        assert reaches(device)
+        assert openssh_reaches(device)
+    assert (gateway.logins, second.connections) == (4, 2)
+
+
+def test_a_changed_key_is_refused_on_a_jump_host_too(sshd, gateway):
+    sshd.trust(gateway.port)
+    device = sshd.device(jump=f"127.0.0.1:{gateway.port}")
+    error = refusal(device)
+    assert error.code == "host-key-changed"
+    assert str(gateway.port) in error.message
+    assert not openssh_reaches(device)
+    assert gateway.logins == 0
+
+
+def test_a_proxy_command(sshd, gateway, dot_ssh):
+    hop = " ".join(
+        f"'{word}'" for word in ssh_arguments(gateway.device(identity_file=sshd.identity))
+    )
+    (dot_ssh / "config").write_text(
+        f'Match exec "test %p = {sshd.port}"\n  ProxyCommand ssh -W %h:%p {hop}\n'
+    )
+    assert reaches(sshd.device())
+    assert gateway.logins == 1
+
+
+def test_a_key_with_a_passphrase_works_through_the_agent(sshd, tmp_path, monkeypatch):
+    socket = tmp_path / "agent"
+    with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
+        try:
+            wait_until(socket.exists)
+            monkeypatch.setenv("SSH_AUTH_SOCK", str(socket))
+            subprocess.run(["ssh-add", "-q", sshd.identity], check=True)
+            subprocess.run(
+                ["ssh-keygen", "-q", "-p", "-N", "secret", "-f", sshd.identity], check=True
+            )
+            assert reaches(sshd.device())
+            assert reaches(sshd.device(identity_file=None))
+        finally:
+            agent.terminate()
+    error = refusal(sshd.device())
+    assert error.code == "login-refused"
+    assert "ssh-add" in error.fix
+
+
+def test_a_refused_login_is_not_tried_again(sshd):
+    sshd.authorized_keys.write_text("")
+    with Relay(sshd.port) as cable:
+        sshd.trust(cable.port)
+        assert refusal(sshd.device(port=cable.port)).code == "login-refused"
+    assert cable.connections == 1
+
+
+def test_a_dead_board_behind_a_jump_host_names_both(sshd):
+    error = refusal(sshd.device(port=free_port(), jump=f"127.0.0.1:{sshd.port}"))
+    assert error.code == "unreachable"
+    assert "through 127.0.0.1" in error.message
