@@ -36,11 +36,11 @@ ARG DEBIAN_COMPONENTS
 RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
     APT_REPOSITORIES="$HOST_REPOSITORIES" sh /opt/farm/apt-install $HOST_PACKAGES
 COPY --from=host-python / /opt/python/
+ARG FARM_PYTHON
 ARG HOST_PIP_PACKAGES
 RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,target=/opt/pip \
     --mount=type=secret,id=ca --mount=type=secret,id=pip \
-    PATH=/opt/python/bin:$PATH && \
-    if [ "$HOST_PIP_PACKAGES" ]; then sh /opt/pip-install python3 --target /opt/tools $HOST_PIP_PACKAGES; fi
+    PATH=/opt/python/bin:$PATH sh /opt/pip-install python$FARM_PYTHON /opt/tools $HOST_PIP_PACKAGES
 
 FROM base-${HOST} AS host-base
 FROM tools-${HOST} AS host-tools
@@ -62,16 +62,18 @@ RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
     --mount=from=host-base,target=/opt/host \
     sh /opt/farm/apt-install $BUILD_PACKAGES
 COPY --from=python / /opt/python/
-ARG PYTHON
+ARG FARM_PYTHON
 RUN --mount=source=scripts/make-venv,target=/opt/farm/make-venv \
     --mount=source=scripts/host_generators.py,target=/opt/farm/host_generators.py \
     sh /opt/farm/make-venv
 ARG PIP_TOOLS
 ARG PIP_PACKAGES
+ARG PRIVATE_BLAS
 RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,target=/opt/pip \
     --mount=type=secret,id=ca --mount=type=secret,id=pip \
-    if [ "$PIP_TOOLS" ]; then sh /opt/pip-install /opt/venv/bin/python --target /opt/tools $PIP_TOOLS; fi && \
-    if [ "$PIP_PACKAGES" ]; then sh /opt/pip-install /opt/venv/bin/python $PIP_PACKAGES; fi
+    sh /opt/pip-install /opt/venv/bin/python /opt/tools $PIP_TOOLS && \
+    sh /opt/pip-install /opt/venv/bin/python /opt/private-blas $PRIVATE_BLAS && \
+    sh /opt/pip-install /opt/venv/bin/python '' $PIP_PACKAGES
 
 
 # The toolchain, ready for its mode. From here on, every RUN must mount the host tools.
@@ -122,6 +124,7 @@ RUN --mount=source=scripts/import-check,target=/opt/import-check \
     --mount=from=toolchain,source=/opt/venv,target=/opt/venv \
     --mount=from=toolchain,source=/opt/python,target=/opt/python \
     --mount=from=toolchain,source=/usr/lib/python3/dist-packages,target=/opt/system-packages \
+    --mount=from=toolchain,source=/usr/local,target=/opt/toolkits \
     --mount=from=wheels,target=/wheels --mount=from=compile,source=/out,target=/out \
     sh /opt/import-check "$PACKAGE" && cp -r /out /imported
 

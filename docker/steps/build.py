@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any, Dict, List
 
+import blas
 import libtorch
 import wheels
 from compiler import check, compile_wheel
@@ -42,6 +43,8 @@ def prepare(journal: Journal, package: Dict[str, Any]) -> None:
         apply_patch(journal, patch)
     for wheel in GIVEN_WHEELS.glob("*.whl"):
         wheels.unpack(wheel, next(Path("/opt/venv/lib").glob("python*/site-packages")))
+    if package["private_blas"]:
+        blas.link_in_place_of_the_systems(journal)
     for line in package["prepare"]:
         journal.require("sh", "-ec", line)
 
@@ -62,6 +65,8 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
         journal.tell("phase", f"packing {package['name']}")
         wheels.unpack(wheel, tree)
         wheels.relocate(journal, tree)
+        if package["private_blas"]:
+            blas.ship(tree)
         wheels.pack(tree, OUT / wheel.name)
     if package["name"] == "torch":
         journal.tell("phase", "packing libtorch")

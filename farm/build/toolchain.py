@@ -93,7 +93,8 @@ def _python_inputs(recipe: Recipe, cross: bool, scratch: Path) -> buildx.Inputs:
         contexts["python"] = kit.interpreter(target.python, "aarch64")
         if cross:
             contexts["host-python"] = kit.interpreter(target.python, "x86_64")
-    if image.pip_tools or image.pip_packages or image.host_pip_packages:
+    private_blas = recipe.packages[0].private_blas
+    if image.pip_tools or image.pip_packages or image.host_pip_packages or private_blas:
         contexts["pip"] = kit.pip_wheel(target.python).parent
         files["pip"] = _write_pip_settings(scratch / "pip.conf")
     return buildx.Inputs(contexts=contexts, secrets=files)

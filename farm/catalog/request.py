@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012 - pydantic copies defaults.
 from collections.abc import Iterable
 
 from farm.errors import InputError

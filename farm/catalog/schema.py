@@ -1,6 +1,5 @@
 """What the files of a catalog may say. docs/extending.md is the reference."""
 
-# ruff: noqa: RUF012 - pydantic copies defaults.
 
 from dataclasses import dataclass
 from pathlib import Path
