@@ -29,7 +29,7 @@ GET_AGAIN = "Download or copy it again, and compare its sha256 with the publishe
 
 _TAR_MAGIC = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
 _NAME_LENGTHS = struct.Struct("<26xHH")  # Of the name and the extra field before a zip's member.
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     IsalError,
     struct.error,
     zipfile.BadZipFile,

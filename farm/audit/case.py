@@ -52,8 +52,14 @@ class Case:
 
     @cached_property
     def loadable(self) -> tuple[Library, ...]:
-        """Asking what a foreign library needs would only repeat that it is foreign."""
-        return tuple(each for each in self.artifact.libraries if each.machine == self.machine)
+        """Neither foreign libraries, which have a finding of their own, nor libtorch's Python."""
+        for_cpp = self.artifact.kind == "libtorch"
+        return tuple(
+            library
+            for library in self.artifact.libraries
+            if library.machine == self.machine
+            and not (for_cpp and stem(library.name) == "libtorch_python")
+        )
 
     @cached_property
     def torch(self) -> Contents | None:

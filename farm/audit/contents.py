@@ -30,6 +30,7 @@ _TEXT = re.compile(
     re.VERBOSE,
 )
 _LINKER_SCRIPT = re.compile(rb"\s*(?:/\*|INPUT|GROUP)")
+_MAX_LINK_HOPS = 40  # As in Linux.
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Contents:
 
     def library(self, name: str) -> Library | None:
         """The library that a file name leads to, through any links."""
-        for _ in self.links:
+        for _ in range(_MAX_LINK_HOPS):
             name = self.links.get(name, name)
         return next((library for library in self.libraries if library.name == name), None)
 

@@ -1,7 +1,7 @@
 # What the audit knows about libraries, GPUs and releases. The rules are in rules/.
 
 # Who supplies a library, by its SONAME up to ".so". {cuda} becomes "12-6".
-#   apt:      its package on Ubuntu or JetPack; none if no JetPack has it
+#   apt:      its package on a Jetson; none if no JetPack has it
 #   pypi:     NVIDIA's package on PyPI, less any "-cu12"
 #   extra:    the extra of PyPI's cuda-toolkit that installs it
 #   switch:   the build setting that does without it

@@ -95,12 +95,10 @@ def _ask(device: Device, sonames: list[str]) -> tuple[BoardFacts, dict[str, froz
 
 
 def _target_of(catalog: Catalog, device: Device, board: BoardFacts, python: str | None) -> Target:
-    """What the board turns out to be wins over what the inventory says."""
+    from farm.devices.identity import actual_target
+
     python = python or device.python or board.system_python
-    found = catalog.identify(board.compatible, board.l4t)
-    if found.target and found.jetpack:
-        return catalog.target(found.target, found.jetpack, python)
-    return catalog.target(device.target or found.target or "debian", device.jetpack, python)
+    return actual_target(catalog, device.model_copy(update={"python": python}), board)
 
 
 def _facts(artifact: Contents) -> dict[str, object]:

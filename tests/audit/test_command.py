@@ -7,6 +7,7 @@ import pytest
 
 from tests.audit.making import library, torch_files, wheel
 from tests.support.published import published_wheel
+from tests.support.sshd import Sshd, write_inventory
 
 XAVIER = ("--target", "xavier", "--jetpack", "5.1.2")
 
@@ -50,6 +51,23 @@ def test_a_web_page_is_refused(farm, tmp_path):
 def test_one_destination_is_needed(farm, flags):
     done = farm("audit", "torch.whl", *flags, "--json")
     assert (done.code, done.json["error"]["code"]) == (2, "usage")
+
+
+def test_a_board_is_asked_over_ssh_what_its_libraries_export(farm, tmp_path):
+    needs = ["libc.so.6:malloc", "libc.so.6:not_in_any_libc", "libabsent.so.1"]
+    files = {
+        "x/a.so": library(needs=needs[:2], machine=platform.machine()),
+        "x/b.so": library(needs=needs[2:], machine=platform.machine()),
+    }
+    path = wheel(tmp_path, files, "x", tag=f"py3-none-linux_{platform.machine()}")
+    with Sshd(tmp_path / "sshd") as board:
+        write_inventory(tmp_path / "inventory.yaml", board.device())
+        done = farm("audit", path, "--host", "board", "--json")
+    assert [(each["code"], each["evidence"]) for each in done.json["findings"]] == [
+        ("missing-library", ["needed by x/b.so"]),
+        ("missing-symbol", ["x/a.so needs not_in_any_libc"]),
+    ]
+    assert farm("audit", path, "--host", "board").code == 4
 
 
 def test_predicts_a_symbol_that_an_older_cuda_runtime_of_the_same_soname_lacks(farm, tmp_path):

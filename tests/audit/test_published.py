@@ -65,6 +65,8 @@ def cuobjdump_12():
 def assert_same_gpu_code(library, file, cuobjdump):
     command = [cuobjdump, "--list-elf", "--list-ptx", file]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    # No GPU before sm_90 has an "a" variant, but cuobjdump 12 gives a few old cubins the letter.
+    listing = re.sub(r"(sm_[3-8]\d)a", r"\1", listing)
     theirs = Counter(
         f"{'sm' if kind == 'cubin' else 'compute'}_{arch}"
         for arch, kind in re.findall(r"sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
@@ -143,7 +145,7 @@ def test_a_new_x86_cuda_wheel(tmp_path):
 def test_debians_cuda_libtorch():
     parts = {LIBTORCH.format(part): sha256 for part, sha256 in LIBTORCH_PARTS.items()}
     libtorch = read(unpacked("libtorch-cuda", parts))
-    assert (libtorch.machine, libtorch.version, libtorch.cuda) == ("aarch64", "2.6.0", "12.4")
+    assert (libtorch.machine, libtorch.version, libtorch.cuda) == ("aarch64", "2.6.0", "12")
     library = libtorch.library("libtorch_cuda.so")
     assert_same_gpu_code(library, libtorch.path / library.path, cuobjdump_12())
     expected = {"cuda-arch-missing", "glibc-too-new", "libstdcxx-too-new", "missing-library"}

@@ -355,3 +355,12 @@ def test_run_paths(torch):
 def test_a_libtorchs_cmake_config(tmp_path, text, found):
     files = {**torch_files(), "torch/share/cmake/Torch/TorchConfig.cmake": text}
     assert codes(audit(tar(tmp_path / "libtorch.tar.gz", files), XAVIER)) == found
+
+
+def test_a_libtorch_can_do_without_its_python_half(tmp_path):
+    files = {
+        **torch_files(),
+        "torch/lib/libtorch_python.so": library(needs=["libpython3.9.so.1.0"]),
+    }
+    assert audit(tar(tmp_path / "libtorch.tar.gz", files), XAVIER).ok
+    only(audit(wheel(tmp_path, files), XAVIER), "missing-library")

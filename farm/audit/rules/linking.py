@@ -49,16 +49,15 @@ def _how_to_get(case: Case, soname: str) -> str:
     if others := [other for other in target.libraries if other.startswith(f"{name}.so.")]:
         return f"It was made for another system: this one has {some(others)}. Run {case.rebuild}."
     supplier = KNOWN.suppliers.get(name)
-    if supplier and not supplier.apt:
-        without = f" without it ({supplier.switch}=0)" if supplier.switch else ""
-        return (
-            f"JetPack has no package for it. Install NVIDIA's {supplier.pypi} by hand, "
-            f"or build{without}: {case.rebuild}."
-        )
-    from_nvidia = supplier and supplier.apt and (supplier.pypi or "nvidia" in supplier.apt)
-    if supplier and supplier.apt and (not from_nvidia or (target.jetpack and target.cuda)):
+    if supplier and target.jetpack and supplier.apt:
         package = supplier.apt.format(cuda="-".join((target.cuda or "").split(".")[:2]))
         return f"On the board: sudo apt install {KNOWN.renamed_packages.get(package, package)}"
+    if supplier and target.jetpack:
+        switch = f" ({supplier.switch}=0)" if supplier.switch else ""
+        return (
+            "JetPack has no package for it. Install it from NVIDIA by hand, "
+            f"or build without it{switch}: {case.rebuild}."
+        )
     return f"Install its package, likely {_policy_name(soname)}; `apt-file search {soname}` tells."
 
 

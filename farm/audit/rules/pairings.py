@@ -52,7 +52,9 @@ def neon(case: Case) -> Iterator[Finding]:
         return
     header = case.artifact.search("vec256_float_neon.h", r"(?s)(.*)")
     has_headers = any(name.endswith("macros.h") for name in case.artifact.texts)
-    if not (_compiles_neon(header, gcc) if header else not has_headers):
+    if header and not _compiles_neon(header, gcc):
+        return
+    if has_headers and not header:  # A release from before, or after, that code.
         return
     yield finding(
         "error" if header else "warning",
