@@ -1,0 +1,72 @@
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farm.build import sources
+from farm.build.planning import build_id
+from farm.catalog import Catalog
+from farm.cli.boards import GroupsOption, HostsOption, choose
+from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, print_json, print_table, warn
+from farm.errors import InputError
+from farm.model.recipe import Recipe
+from farm.release.matrix import Matrix, plan
+
+
+def command(
+    hosts: HostsOption = None,
+    groups: GroupsOption = None,
+    torch: Annotated[
+        str | None, typer.Option(metavar="V", help="Default: each platform's own.")
+    ] = None,
+    companions: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="NAMES", help="Also build torchvision, torchaudio or both."),
+    ] = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Look up git tags, so that the ids are the builds' own.")
+    ] = False,
+    github_output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Append both matrices, as to $GITHUB_OUTPUT."),
+    ] = None,
+    inventory: InventoryOption = None,
+    catalogs: CatalogOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Work out the builds that the inventory needs, as GitHub Actions matrices.
+
+    Example: farm matrix --group lab --with torchvision
+    """
+    catalog = Catalog.load(catalogs or ())
+    everything = not "".join([*(hosts or ()), *(groups or ())]).strip()  # A blank input is "".
+    devices = choose(catalog, inventory, hosts, groups, everything)
+    warnings: dict[str, None] = {}
+
+    def identify(recipe: Recipe) -> str:
+        warnings.update(dict.fromkeys(recipe.warnings))
+        return build_id(recipe, [sources.pin(each, offline=not exact) for each in recipe.packages])
+
+    names = ",".join(companions or ()).replace(",", " ").split()
+    matrix = plan(catalog, devices, torch and torch.strip(), names, identify)
+    for warning in warnings:
+        warn(warning)
+    if github_output:
+        _append(github_output, matrix)
+    if as_json:
+        print_json(matrix.for_github())
+    else:
+        rows = ((job.id, ", ".join(job.hosts), shlex.join(job.command)) for job in matrix.build)
+        print_table(("Build", "Boards", "Command"), rows)
+
+
+def _append(path: Path, matrix: Matrix) -> None:
+    lines = [f"{name}={json.dumps(jobs)}\n" for name, jobs in matrix.for_github().items()]
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.writelines(lines)
+    except OSError as error:
+        message = f"Cannot write {path}: {error.strerror}."
+        raise InputError("usage", message, "Name a file in a folder of yours.") from error

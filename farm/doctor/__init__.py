@@ -1,0 +1,1 @@
+"""Checks of a build host or a board, each with its fix."""

@@ -1,0 +1,122 @@
+"""One file that installs a build with no network: a shell script, followed by a zip archive."""
+
+import json
+import shutil
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
+
+import farm.onboard
+from farm import kit
+from farm.catalog import Catalog
+from farm.errors import InputError
+from farm.files import CHUNK_BYTES, sha256, staged
+from farm.model.manifest import Manifest
+from farm.release import contents
+from farm.release.installer import DESCRIPTION, PROBE
+
+DISTUTILS = "setuptools==59.6.0"  # The last for Python 3.6, and its distutils stands alone.
+TAR_EXPANSION = 6
+BLOCK_BYTES = 4096
+
+_SCRIPT = """\
+#!/bin/sh
+# Run `sh THIS-FILE` on the board. `--help` lists the options; `unzip -l` lists the contents.
+exec python3 -I -B - "$0" "$@" <<'END_OF_INSTALLER'
+{installer}END_OF_INSTALLER
+"""
+
+
+def file_name(manifest: Manifest) -> str:
+    python = manifest.plan.python.replace(".", "")
+    return f"torch-{manifest.wheels[0].version}-cp{python}-{manifest.id}.run"
+
+
+def make(
+    path: Path,
+    manifest: Manifest,
+    catalog: Catalog,
+    requirements: Sequence[str] = (),
+    interpreter: bool | None = None,
+) -> None:
+    """Unless told, the interpreter goes in if it is not the one that the system comes with."""
+    _check(requirements)
+    contents.require_intact(manifest)
+    plan, where = manifest.plan, contents.destination(catalog, manifest)
+    if interpreter is None:
+        interpreter = plan.python != contents.target_of(catalog, manifest).system_python
+    wheels = [wheel.path for wheel in manifest.wheels]
+    wheels += contents.dependencies(catalog, manifest, [*requirements, "pip"])
+    is_old = Version(plan.python) < Version("3.10")
+    tools = {
+        "libtorch": manifest.libtorch and manifest.libtorch.path,
+        "interpreter": kit.interpreter_archive(plan.python, where.machine) if interpreter else None,
+        "distutils": kit.resolve([DISTUTILS], where)[0] if is_old else None,
+    }
+    members = {f"wheels/{wheel.name}": wheel for wheel in wheels}
+    members |= {f"{role}/{file.name}": file for role, file in tools.items() if file}
+    description = {
+        "schema": 1,
+        "build": manifest.id,
+        **plan.model_dump(include={"target", "jetpack", "python", "cuda", "cuda_archs"}),
+        "machine": where.machine,
+        "packages": {wheel.name: wheel.version for wheel in manifest.wheels},
+        "needs_bytes": sum(map(_room_for, members.values())),
+        "sha256": {name: sha256(file) for name, file in members.items()},
+    }
+    _write(path, description, members)
+
+
+def describe(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return dict(json.loads(archive.read(DESCRIPTION)))
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        message = f"{path} is not a bundle, or is cut short."
+        raise InputError("bad-bundle", message, "Make one with `farm bundle`.") from error
+
+
+def _check(requirements: Sequence[str]) -> None:
+    for text in requirements:
+        try:
+            Requirement(text)
+        except InvalidRequirement as error:
+            message = f"--require {text!r} is not a requirement."
+            raise InputError("usage", message, "Write it like scipy or 'scipy<1.11'.") from error
+
+
+def _room_for(file: Path) -> int:
+    """On the board, for the file itself and for what it unpacks to."""
+    size = file.stat().st_size
+    if file.suffix != ".whl":
+        return size * (1 + TAR_EXPANSION)
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+    bytecode = sum(member.file_size for member in members if member.filename.endswith(".py"))
+    return size + sum(member.file_size + BLOCK_BYTES for member in members) + bytecode
+
+
+def _write(path: Path, description: dict[str, Any], members: dict[str, Path]) -> None:
+    """With no times in it, so the same contents give the same bytes and boards cache it."""
+    installer = Path(__file__).with_name("installer.py").read_text(encoding="utf-8")
+    probe = Path(farm.onboard.__file__).with_name("probe.py")
+    with staged(path) as partial:
+        partial.write_text(_SCRIPT.format(installer=installer), encoding="utf-8")
+        with zipfile.ZipFile(partial, "a") as archive:
+            archive.writestr(_member(DESCRIPTION), json.dumps(description, indent=2) + "\n")
+            for name, file in {PROBE: probe, **members}.items():
+                member = _member(name)
+                member.file_size = file.stat().st_size  # Decides on ZIP64.
+                with file.open("rb") as source, archive.open(member, "w") as copy:
+                    shutil.copyfileobj(source, copy, CHUNK_BYTES)
+        partial.chmod(0o755)
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)
+    member.external_attr = 0o100644 << 16
+    return member

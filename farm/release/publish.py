@@ -1,0 +1,70 @@
+"""Chooses the builds to publish, and puts them in the index."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from farm.catalog import Catalog
+from farm.errors import InputError
+from farm.files import sha256
+from farm.model.manifest import Manifest
+from farm.model.value import Value
+from farm.release import contents, index
+from farm.store import Store, results
+
+
+class Skipped(Value):
+    build: str
+    reason: str
+
+
+class Release(Value):
+    build: str
+    line: str
+    files: tuple[index.Published, ...]
+    dependencies: tuple[index.Published, ...]
+
+
+def choose(
+    store: Store, named: Sequence[str], unvalidated: bool
+) -> tuple[list[Manifest], list[Skipped]]:
+    """Oldest first, so that the newest gets the highest revision. A failed build must be named."""
+    builds = [store.get(prefix) for prefix in named] or store.builds()
+    if not builds:
+        raise InputError("no-build", f"There are no builds in {store.root}.", "Run `farm build`.")
+    chosen, skipped = [], []
+    for build in sorted({b.id: b for b in builds}.values(), key=lambda build: build.created):
+        is_let_through = unvalidated and (named or results.standing(store, build) != "failed")
+        if is_let_through or contents.is_validated(store, build):
+            chosen.append(build)
+        else:
+            skipped.append(Skipped(build=build.id, reason=contents.why_unvalidated(store, build)))
+    if skipped and (named or not chosen):
+        last = skipped[-1]
+        raise InputError(
+            "not-validated",
+            f"Nothing was published. Build {last.build} is not validated: {last.reason}.",
+            f"Run `farm validate --build {last.build} --host NAME`, "
+            f"or publish it as it is with --build {last.build} --unvalidated.",
+        )
+    return chosen, skipped
+
+
+def publish(
+    root: Path, builds: Sequence[Manifest], catalog: Catalog, with_dependencies: bool
+) -> list[Release]:
+    """Whatever can fail for a build is tried before anything is written."""
+    for build in builds:
+        contents.require_intact(build)
+    needs = [contents.dependencies(catalog, build) if with_dependencies else [] for build in builds]
+    with index.opened(root) as opened:
+        return [_add(opened, build, needed) for build, needed in zip(builds, needs, strict=True)]
+
+
+def _add(opened: index.Index, build: Manifest, needed: Sequence[Path]) -> Release:
+    line = index.line_of(build.plan)
+    return Release(
+        build=build.id,
+        line=line,
+        dependencies=tuple(opened.add(line, wheel, sha256(wheel)) for wheel in needed),
+        files=tuple(opened.add(line, each.path, each.sha256) for each in build.artifacts),
+    )
