@@ -65,6 +65,7 @@ HERE = Path(__file__).resolve().parent
 SUITES = HERE / "suites"
 HEARTBEAT_SECONDS = 5
 POLL_SECONDS = 0.2
+IMPORT_SECONDS = 300
 DETAIL_CHARACTERS = 20000
 
 
@@ -234,7 +235,7 @@ class Run:
         if self.timed_out:
             code, message = "timeout", f"The run's {self.job.timeout:g} s were up: {ending}."
         elif hung:
-            code, message = "hang", f"No result after {self.job.test_timeout:g} s: {ending}."
+            code, message = "hang", f"No result after {self.limit(last):g} s: {ending}."
         else:
             code, message = "crash", f"The process died: {ending}."
         # Outside any one test or file, a new process would only end the same way.
@@ -257,11 +258,16 @@ class Run:
                 if event["event"] in ("step", "start", "done"):
                     last, since = event, now
             self.timed_out = now > self.deadline and last["event"] != "done"
-            if self.timed_out or now - since > self.job.test_timeout:
+            if self.timed_out or now - since > self.limit(last):
                 return last, now - since, True
             if now - self.spoke_at > HEARTBEAT_SECONDS:
                 self.emit({"event": "alive"})
         return last, time.monotonic() - since, False
+
+    def limit(self, activity: Event) -> float:
+        """Imports are slow on a board, so a short limit for tests does not apply to them."""
+        floor = 0 if activity["event"] == "start" else IMPORT_SECONDS
+        return max(self.job.test_timeout, floor)
 
     def relay(self, event: Event) -> None:
         if event["event"] in ("start", "result"):

@@ -5,11 +5,13 @@ Its orders are the first line of stdin. Besides the runner's own "start" and "re
 """
 
 import faulthandler
+import io
 import json
 import os
 import signal
 import sys
 import traceback
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
@@ -125,8 +127,12 @@ def summary(report: Any) -> str:
         return str(report.longrepr[2]).replace("Skipped: ", "", 1)
     if hasattr(report.longrepr, "reprcrash"):
         return str(report.longrepr.reprcrash.message)
-    lines = report.longreprtext.splitlines()
-    return str(([line[1:] for line in lines if line.startswith("E ")] or lines)[-1].strip())
+    return cause_in(report.longreprtext)
+
+
+def cause_in(text: str) -> str:
+    raised = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
+    return raised[-1] if raised else text.strip()
 
 
 def die_with_runner(events: int) -> None:
@@ -152,8 +158,14 @@ def run(reporter: Reporter, arguments: List[str]) -> None:
     import pytest
 
     settings = ["-c", str(HERE / "suites/pytest.ini"), *PYTEST_OPTIONS]
-    status = pytest.main([*settings, *arguments], plugins=[reporter])
-    if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+    complaints = io.StringIO()
+    with redirect_stderr(complaints):
+        status = pytest.main([*settings, *arguments], plugins=[reporter])
+    if status == pytest.ExitCode.USAGE_ERROR:
+        said = complaints.getvalue()
+        for suite in reporter.suites:
+            reporter.result((suite, "(start pytest)"), "failed", cause_in(said), said)
+    elif status == pytest.ExitCode.INTERNAL_ERROR:
         sys.exit(status)  # The runner reports it, with pytest's output.
 
 

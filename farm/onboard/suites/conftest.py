@@ -6,7 +6,8 @@ from typing import Iterator
 import pytest
 import torch
 
-from .gpu import require_gpu
+from .faults import Fault
+from .gpu_rules import advice
 from .libtorch import Libtorch
 from .toolchain import Toolchain
 
@@ -22,6 +23,27 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
     )
     add("--model", action="append", default=[], metavar="FILE", help="a TorchScript model to run")
     add("--model-inputs", action="append", default=[], metavar="SHAPES", help="as in 1x28,1:int64")
+
+
+def require_gpu() -> None:
+    __tracebackhide__ = True
+    if torch.version.cuda is None:
+        raise Fault(
+            "cpu-only",
+            f"Missing GPU: torch {torch.__version__} was built without CUDA. Use a CUDA build, "
+            "or declare the board `gpu: false` (--no-gpu under pytest).",
+        )
+    if not torch.cuda.is_available():
+        try:
+            torch.cuda.init()
+            reason = "it finds no device"
+        except (RuntimeError, AssertionError) as error:
+            reason = str(error).strip().splitlines()[0].rstrip(".")
+        raise Fault(
+            "missing-gpu",
+            f"Missing GPU: torch was built for CUDA {torch.version.cuda}, but: {reason}. "
+            + advice(Path("/dev")),
+        )
 
 
 @pytest.fixture(scope="session")

@@ -95,13 +95,18 @@ class InCpp:
 
 
 def judge(case: Case, passes: List[Pass], device: str) -> None:
-    """Raise a Fault for the first wrong pass. An input that changed clears the library."""
+    """Raise a Fault for the first wrong pass."""
     __tracebackhide__ = True
     errors = [first_error(case, index, made.outputs) for index, made in enumerate(passes)]
-    for index, (made, error) in enumerate(zip(passes, errors)):
+    changes = [
+        difference(made.input_afterwards, case.input(index), tolerance=0)
+        for index, made in enumerate(passes)
+    ]
+    # A library that spoils inputs would spoil the ones that own their memory too.
+    clones_intact = not any(changed for made, changed in zip(passes, changes) if made.kind in "cC")
+    for index, (made, error, changed) in enumerate(zip(passes, errors, changes)):
         where = f"pass {index + 1} of {len(passes)} ({KINDS[made.kind]}) on {device}"
-        changed = difference(made.input_afterwards, case.input(index), tolerance=0)
-        if changed and made.kind in "bB":
+        if changed and clones_intact:
             raise Fault(
                 "dangling-buffer",
                 f"Dangling buffer: in {where} the input no longer held what was put in it: "
@@ -109,7 +114,9 @@ def judge(case: Case, passes: List[Pass], device: str) -> None:
                 f"as the tensor, or clone() it at once. {tally(passes, errors)}",
             )
         if changed or error:
-            cause = f"copying the input: {changed}" if changed else f"{error}. The input was intact"
+            cause = (
+                f"the input was spoilt: {changed}" if changed else f"{error}. The input was intact"
+            )
             advice = suspect(device, nan="NaN" in cause)
             raise Fault(
                 "faulty-library",

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from ..faults import Fault
-from ..gpu import has_kernels
+from ..gpu_rules import has_kernels
 
 FIRST_KERNEL = """
 import sys, torch

@@ -7,15 +7,15 @@ from ..cases import POLICY
 from ..faults import Fault
 from ..libtorch import Libtorch
 from ..passes import InCpp, judge
-from ..toolchain import Toolchain, abi_fault, nvcc, run
+from ..toolchain import Toolchain, abi_fault, run
 
 
 @pytest.fixture(scope="module", params=["flags", "find_package"])
 def program(request: "pytest.FixtureRequest", toolchain: Toolchain) -> Path:
     if request.param == "flags":
         return toolchain.with_flags("-O0")
-    if toolchain.libtorch.has_cuda and request.config.getoption("no_gpu") and not nvcc():
-        pytest.skip("A CUDA libtorch's find_package(Torch) needs the CUDA toolkit.")
+    if toolchain.libtorch.has_cuda and request.config.getoption("no_gpu"):
+        pytest.skip("find_package(Torch) sets up CUDA, and the board is declared `gpu: false`.")
     return toolchain.with_cmake()
 
 

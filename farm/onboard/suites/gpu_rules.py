@@ -1,36 +1,11 @@
-"""Whether this torch can use this machine's GPU, and if not, whose fault that is."""
+"""Which builds fit a GPU, and what to try when it is not found."""
 
 import os
 from pathlib import Path
 from typing import List, Tuple
 
-import torch
-
-from .faults import Fault
-
 DEVICE_FILES = ("nvmap", "nvhost-ctrl-gpu", "nvgpu/igpu0/ctrl", "nvidia0")
 TEGRA = ((5, 3), (6, 2), (7, 2), (8, 7))
-
-
-def require_gpu() -> None:
-    __tracebackhide__ = True
-    if torch.version.cuda is None:
-        raise Fault(
-            "cpu-only",
-            f"Missing GPU: torch {torch.__version__} was built without CUDA. Use a CUDA build, "
-            "or declare the board `gpu: false` (--no-gpu under pytest).",
-        )
-    if not torch.cuda.is_available():
-        try:
-            torch.cuda.init()
-            reason = "it finds no device"
-        except (RuntimeError, AssertionError) as error:
-            reason = str(error).strip().splitlines()[0].rstrip(".")
-        raise Fault(
-            "missing-gpu",
-            f"Missing GPU: torch was built for CUDA {torch.version.cuda}, but: {reason}. "
-            + advice(Path("/dev")),
-        )
 
 
 def advice(devices: Path) -> str:

@@ -1,0 +1,60 @@
+"""What JetPack 4 has: torch 1.10 under Python 3.6. On x86 that wheel is built for CUDA 10.2."""
+
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from farm.kit import Destination, dependencies, pip_wheel
+from tests.onboard.board import Board, cached
+from tests.support.published import published_wheel
+
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture
+def board(tmp_path):
+    def make(folder):
+        python = next(Path.home().glob(".pyenv/versions/3.6.*/bin/python3.6"), None)
+        python = python or shutil.which("python3.6")
+        assert python, "These tests need Python 3.6, from pyenv or on PATH."
+        subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+        machine = Destination("3.6", platform.machine(), "2.27")
+        torch = published_wheel("torch==1.10.2", "3.6", machine.machine)
+        wheels = [torch, *dependencies([torch], machine, ["pytest", "cmake"])]
+        pip = [folder / "bin/python", pip_wheel("3.6") / "pip"]
+        subprocess.run([*pip, "install", "-q", "--no-index", "--no-compile", *wheels], check=True)
+
+    return Board(cached("torch-1.10-cpython-36", make) / "bin/python", tmp_path)
+
+
+def test_link_nan_and_a_model_pass(board):
+    subprocess.run(
+        [board.python, Path(__file__).with_name("models.py")], cwd=board.folder, check=True
+    )
+    models = [{"path": board.folder / name} for name in ("vision.pt", "decays.pt")]
+    crash = board.write("test_mine.py", "import os\ndef test_a(): os.abort()\ndef test_b(): pass")
+    report = board.run(models=models, tests=[crash])
+
+    (_, own_nan), (_, crashed) = report.problems
+    assert "pass 4 of 20" in own_nan and "aten::sqrt" in own_nan
+    assert "SIGABRT" in crashed
+    passed = [result["suite"] for result in report.having("passed")]
+    assert passed.count("link") >= 5 and passed.count("nan") >= 44
+    assert passed.count("model") == passed.count("user") == 1
+
+
+def test_the_cuda_suite_runs_on_the_cpu(board):
+    # This release has no half-precision kernels for the CPU.
+    options = "--gpu-device=cpu -k 'not float16 and not half'"
+    report = board.run(env={"PYTEST_ADDOPTS": options}, suites=["cuda"], gpu=True)
+    assert report.problems == []
+    assert len(report.having("passed")) > 25
+
+
+def test_a_cuda_build_without_a_gpu_is_not_called_cpu_only(board):
+    has_cuda = (board.torch_folder / "lib/libtorch_cuda.so").exists()
+    (result,) = board.run("curand", {"CUDA_VISIBLE_DEVICES": ""}, suites=["cuda"], gpu=True).results
+    assert result["code"] == ("missing-gpu" if has_cuda else "cpu-only")
