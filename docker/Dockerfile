@@ -25,7 +25,7 @@ COPY scripts/apt-install scripts/x86-runtime.sh /
 COPY --from=keys / /keys/
 
 FROM scratch AS tool-scripts
-COPY --chmod=755 scripts/use-host-tools scripts/host-python scripts/x86-runtime.sh /
+COPY --chmod=755 scripts/use-host-tools scripts/x86-runtime.sh /
 
 
 # x86 builds of the compilers and tools in the toolchain stage.
@@ -79,7 +79,7 @@ RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,
 # The toolchain, ready for its mode. From here on, every RUN must mount the host tools.
 FROM toolchain AS builder
 COPY --from=tool-scripts / /opt/farm/
-COPY --chmod=755 scripts/prove-toolchain scripts/canary scripts/launch-* /opt/farm/
+COPY --chmod=755 scripts/prove-toolchain scripts/canary scripts/host-python scripts/launch-* /opt/farm/
 COPY scripts/canary-sources /opt/farm/canary-sources
 ARG CC
 ARG CXX

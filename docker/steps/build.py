@@ -37,12 +37,25 @@ def apply_patch(journal: Journal, patch: Path) -> None:
         raise StepFailed(f"the patch {patch.name} changes nothing")
 
 
+def cache_extension_builds() -> None:
+    """torch's extension builder knows no launcher, so ccache takes the compilers' names."""
+    folder = Path("/tmp/compilers")
+    folder.mkdir()
+    for variable in ("CC", "CXX"):
+        (folder / os.environ[variable]).symlink_to("/usr/bin/ccache")
+    os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
+    if "CUDACXX" in os.environ:
+        os.environ["PYTORCH_NVCC"] = f"/opt/farm/launch-heavy {os.environ['CUDACXX']}"
+
+
 def prepare(journal: Journal, package: Dict[str, Any]) -> None:
     journal.tell("phase", f"preparing {package['name']}")
     for patch in sorted(Path("/recipe/patches").glob("*/*")):
         apply_patch(journal, patch)
     for wheel in GIVEN_WHEELS.glob("*.whl"):
         wheels.unpack(wheel, next(Path("/opt/venv/lib").glob("python*/site-packages")))
+    if package["name"] != "torch":
+        cache_extension_builds()
     if package["private_blas"]:
         blas.link_in_place_of_the_systems(journal)
     for line in package["prepare"]:
