@@ -2,6 +2,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -162,7 +163,7 @@ def _models(paths: Sequence[Path], inputs: Sequence[str]) -> tuple[Model, ...]:
     if inputs and len(inputs) != len(paths):
         message = f"There are {len(paths)} of --model and {len(inputs)} of --model-inputs."
         raise InputError("usage", message, "Give --model-inputs once for each model, or never.")
-    return tuple(map(Model, paths, inputs or [None] * len(paths)))
+    return tuple(Model(path, shapes) for path, shapes in zip_longest(paths, inputs))
 
 
 def _writable(path: Path) -> Path:

@@ -5,11 +5,11 @@ import re
 from typing import NamedTuple
 
 # Nothing here can be taken for an option by ssh, or for syntax by a ProxyCommand's shell.
-USER = re.compile(r"\w[\w.@\\-]*")
+USER = re.compile(r"\w[\w.@\\-]*", re.ASCII)
 _ADDRESS = re.compile(
     rf"(?:ssh://)?(?:(?P<user>{USER.pattern})@)?"
     r"(?:(?P<name>\w[\w.-]*)|\[(?P<bracketed>[\w:][\w:.%-]*)\])(?::(?P<port>[0-9]+))?",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 
 

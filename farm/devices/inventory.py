@@ -151,7 +151,7 @@ def _settings(document: Document, block: Entry | None, owner: str) -> dict[str, 
     return settings
 
 
-def _value(document: Document, key: str, node: yaml.Node) -> object:
+def _value(document: Document, key: str, node: yaml.Node) -> Any:
     is_list = key in ("groups", "jump")
     text = ",".join(document.texts(node, key)) if is_list else document.text(node, key)
     if not text:

@@ -120,6 +120,10 @@ class Workspace:
                 raise LabError("upload-damaged", message, "Check the board's disk and memory.")
         return [self._cache / parcel.key for parcel in parcels]
 
+    def is_full(self) -> bool:
+        done = self.run(["df", "--output=avail", "--block-size=1M", "."])
+        return done.last_line.strip() in ("0", "1")
+
     def _inside(self, arguments: Sequence[str], env: Mapping[str, str]) -> list[str]:
         home, tmp = str(self.folder), str(self.folder / "tmp")
         variables = {"FARM_RUN": self._tag, "HOME": home, "XDG_CACHE_HOME": tmp, "TMPDIR": tmp}

@@ -24,7 +24,7 @@ class _Loader(yaml.SafeLoader):
         super().__init__(data)
         self.anchored: set[yaml.Node | None] = set()
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         node = super().compose_node(parent, index)
         self.anchored.update(self.anchors.values() if event.anchor else ())
@@ -80,6 +80,8 @@ class Document:
             return {}
         if not isinstance(node, yaml.MappingNode):
             fix = "Write one `key: value` a line, indented, with no leading dash."
+            if "\N{NO-BREAK SPACE}" in (node.value if isinstance(node.value, str) else ""):
+                fix = "It holds a no-break space, as text pasted from a web page does: retype it."
             raise self.error(node, f"{what} must hold keys and values.", fix)
         if node not in self._mappings:
             self._mappings[node] = {}  # A block may merge itself.

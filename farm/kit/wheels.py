@@ -43,7 +43,9 @@ def dependencies(
     wheels: Sequence[Path], destination: Destination, extra: Iterable[str] = ()
 ) -> list[Path]:
     """The wheels that `wheels` and `extra` need, with a NumPy that suits them."""
-    given = {canonicalize_name(_metadata(wheel)["Name"]): wheel for wheel in wheels}
+    given: dict[str, Path] = {
+        canonicalize_name(_metadata(wheel)["Name"]): wheel for wheel in wheels
+    }
     needs = [need for wheel in wheels for need in _requirements(wheel)]
     requirements = [str(need) for need in needs if canonicalize_name(need.name) not in given]
     if "torch" in given:

@@ -20,6 +20,7 @@ from farm.validate.subjects import Subject
 TAR_EXPANSION = 6  # Headers pack well.
 BYTECODE_SHARE = 0.25  # With the blocks that small files round up to.
 COMPILING_BYTES = 200_000_000
+INSTALL_SECONDS = 3600
 DISTUTILS = "setuptools==59.6.0"  # The last for Python 3.6, and its distutils stands alone.
 
 _parcel = cache(Parcel.of)
@@ -62,7 +63,7 @@ def gather(subject: Subject, job: Job, suites: Parcel, facts: BoardFacts, python
         message = "The suites need torch, and none of the wheels is torch."
         raise InputError("usage", message, "Give its wheel too, with another --wheel.")
     destination = kit.Destination(python, facts.machine, facts.glibc or "2.17")
-    # CMake 4 refuses the policy versions that libtorch's config files ask for.
+    # CMake 4 has dropped the old policies, which the config files of an old libtorch ask for.
     extra = ["pytest>=6.2", *job.requirements, *["cmake<4"] * ("link" in job.built_in)]
     needed = kit.dependencies([wheel.path for wheel in subject.wheels], destination, extra)
     old = Version(python) < Version("3.10")
@@ -96,7 +97,7 @@ def install(
             on_stage(stage := answer["stage"])
 
     def run(command: list[str]) -> None:
-        if (done := workspace.run(command, job.timeout, follow)).code:
+        if (done := workspace.run(command, INSTALL_SECONDS, follow)).code:
             lines = [line for line in done.output.splitlines() if line and not answer_in(line)]
             done = Completed(done.code, "\n".join(lines[-200:]))
             raise InstallFailed(_blame(workspace, stage, done), done.output)

@@ -35,6 +35,16 @@ class Collector:
         except (ValueError, KeyError, TypeError):
             self.noise = [*self.noise[-99:], line[-2000:]]
 
+    @property
+    def has_crashes(self) -> bool:
+        return any(test.code == "crash" for tests in self._results.values() for test in tests)
+
+    def blame_the_disk(self) -> None:
+        """On a full disk pytest dies without being able to write why."""
+        excuse = {"outcome": "error", "code": "disk-full", "message": "The disk filled up."}
+        for tests in self._results.values():
+            tests[:] = [t.model_copy(update=excuse) if t.code == "crash" else t for t in tests]
+
     def _take(self, event: dict[str, Any]) -> None:
         match event["event"]:
             case "plan":
@@ -59,6 +69,8 @@ def run_suites(workspace: Workspace, timeout: float, collector: Collector) -> No
             for line in runner.lines(deadline):
                 collector.read(line)
                 if collector.ended:
+                    if collector.has_crashes and workspace.is_full():
+                        collector.blame_the_disk()
                     return
             done = Completed(runner.finish(deadline).code, "\n".join(collector.noise))
         except TimeoutError:

@@ -98,6 +98,7 @@ def test_a_name_is_the_default_address_and_paths_start_at_the_file(load, tmp_pat
         ('"3.10"', "310", "line 9:", "such as 3.10"),
         ("    target: orin-nx\n", "", "line 4: orin-01 has no target", "farm targets"),
         ("  orin-01:", "  - orin-01:", "line 4: devices must hold keys", "no leading dash"),
+        ("user: ", "user:\xa0", "line 2:", "no-break space"),
         ("    port", "\tport", "line 6:", "Indent with spaces"),
     ],
 )

@@ -200,15 +200,16 @@ def test_a_wheel_that_cannot_work_is_never_uploaded(lab):
 
 
 def test_pip_check_catches_wheels_that_do_not_go_together(lab):
-    other = tiny_wheel(lab.folder, "other", requires=["torch>=2"])
-    code, board = lab.validate(options=["--wheel", other])
+    other = tiny_wheel(lab.folder, "other", requires=["third>=2"])
+    third = tiny_wheel(lab.folder, "third")
+    code, board = lab.validate(options=["--wheel", other, "--wheel", third])
     assert code == 1
     assert board["verdict"] == "failed"
-    assert board["reason"].startswith("pip check failed: other 1.0 has requirement torch>=2")
+    assert board["reason"].startswith("pip check failed: other 1.0 has requirement third>=2")
 
 
 def test_local_needs_no_ssh_and_keeps_secrets_out_of_reports(lab):
-    (lab.folder / "test_env.py").write_text("import os\ndef test_env(): assert 0, dict(os.environ)")
+    (lab.folder / "test_env.py").write_text("import os\ndef test_env(): assert 0, str(os.environ)")
     arguments = ["--host", "local", "--wheel", lab.wheel, "--suite=user", "--tests=test_env.py"]
     outcome = lab.farm("validate", *arguments, "--html=r.html", env={"API_TOKEN": "hunter2"})
     page = Path(lab.folder, "r.html").read_text()

@@ -33,7 +33,7 @@ def junit(validation: Validation) -> str:
                 suite.add_property(key, value)
             suite.add_testcases([_case(f"{device.host}.{name}", test) for test in tests])
             document.add_testsuite(suite)
-    document.update_statistics()
+    document.update_statistics()  # type: ignore[no-untyped-call]
     document.write(text := io.BytesIO())
     return text.getvalue().decode()
 
