@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from isal.igzip_lib import IgzipDecompressor, IsalError
 from isal.isal_zlib import crc32
@@ -30,7 +30,7 @@ GET_AGAIN = "Download or copy it again, and compare its sha256 with the publishe
 _TAR_MAGIC = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
 _NAME_LENGTHS = struct.Struct("<26xHH")  # Of the name and the extra field before a zip's member.
 _DAMAGE: tuple[type[Exception], ...] = (
-    IsalError,
+    cast(type[Exception], IsalError),  # Its stub declares an instance.
     struct.error,
     zipfile.BadZipFile,
     tarfile.TarError,
