@@ -1,0 +1,122 @@
+# Builds what the inventory needs, validates it on the boards and publishes what passed.
+# docs/actions.md lists the repository variables that configure it.
+name: nightly
+
+# Never on a pull request: these runners hold Docker and the boards' keys.
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+    inputs:
+      group:
+        description: Only this group of boards
+      torch:
+        description: The PyTorch release, if not each platform's default
+      with:
+        description: torchvision, torchaudio or both
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+# Values reach commands through variables only, so that none is ever read as shell code.
+env:
+  FARM_STORE: ${{ vars.FARM_STORE }}
+  FARM_CATALOG: ${{ vars.FARM_CATALOG }}
+  INVENTORY: ${{ vars.FARM_INVENTORY || 'inventory.yaml' }}
+
+jobs:
+  matrix:
+    # A fork with no lab would otherwise queue a job every night.
+    if: github.event_name == 'workflow_dispatch' || vars.FARM_STORE != ''
+    runs-on: ${{ fromJSON(vars.FARM_LAB_RUNNER || '["self-hosted", "linux"]') }}
+    timeout-minutes: 20
+    outputs:
+      build: ${{ steps.matrix.outputs.build }}
+      validate: ${{ steps.matrix.outputs.validate }}
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/farm
+      - id: matrix
+        name: Work out the builds
+        env:
+          GROUP: ${{ inputs.group }}
+          TORCH: ${{ inputs.torch || vars.FARM_TORCH }}
+          WITH: ${{ inputs.with || vars.FARM_WITH }}
+        run: >-
+          farm matrix --inventory "$INVENTORY" --group "$GROUP" --torch "$TORCH" --with "$WITH"
+          --exact --github-output "$GITHUB_OUTPUT"
+
+  build:
+    name: build ${{ matrix.name }}
+    needs: matrix
+    runs-on: ${{ fromJSON(vars.FARM_BUILD_RUNNER || '["self-hosted", "linux"]') }}
+    timeout-minutes: 1380  # On the job, since a step cannot have more than 360.
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.matrix.outputs.build) }}
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/farm
+      - name: Build into the lab's store
+        env:
+          TARGET: ${{ matrix.target }}
+          JETPACK: ${{ matrix.jetpack }}
+          PYTHON_VERSION: ${{ matrix.python }}
+          TORCH: ${{ matrix.torch }}
+          WITH: ${{ matrix.with }}
+        run: >-
+          farm build --target "$TARGET" --jetpack "$JETPACK" --python "$PYTHON_VERSION"
+          --torch "$TORCH" --with "$WITH"
+
+  validate:
+    name: validate ${{ matrix.host }}
+    needs: [matrix, build]
+    # One failed build must not keep the other boards from their tests.
+    if: ${{ !cancelled() && needs.matrix.result == 'success' }}
+    runs-on: ${{ fromJSON(vars.FARM_LAB_RUNNER || '["self-hosted", "linux"]') }}
+    timeout-minutes: 240
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.matrix.outputs.validate) }}
+    # Runs of this workflow queue here. With --wait, so does this one behind a person or cron.
+    concurrency:
+      group: farm-board-${{ matrix.host }}
+      cancel-in-progress: false
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/farm
+      - name: Validate on the board
+        env:
+          BOARD: ${{ matrix.host }}
+          BUILD: ${{ matrix.build }}
+        run: >-
+          farm validate --inventory "$INVENTORY" --host "$BOARD" --build "$BUILD" --wait 3600
+          --junit reports/junit.xml --html reports/report.html --summary "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: report-${{ matrix.host }}
+          path: reports/
+          overwrite: true
+
+  publish:
+    needs: [matrix, validate]
+    # farm itself leaves out whatever has not passed.
+    if: ${{ !cancelled() && needs.matrix.result == 'success' }}
+    runs-on: ${{ fromJSON(vars.FARM_LAB_RUNNER || '["self-hosted", "linux"]') }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/farm
+      - name: Publish the validated builds
+        env:
+          INDEX: ${{ vars.FARM_INDEX || '~/farm-index' }}
+        run: farm publish "$INDEX"
