@@ -55,7 +55,11 @@ def publish(
     """Whatever can fail for a build is tried before anything is written."""
     for build in builds:
         contents.require_intact(build)
-    needs = [contents.dependencies(catalog, build) if with_dependencies else [] for build in builds]
+    # With pip, because a JetPack's own is too old for the tags of some of them.
+    needs = [
+        contents.dependencies(catalog, build, ["pip"]) if with_dependencies else []
+        for build in builds
+    ]
     with index.opened(root) as opened:
         return [_add(opened, build, needed) for build, needed in zip(builds, needs, strict=True)]
 
