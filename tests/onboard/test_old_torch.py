@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from farm.kit import Destination, dependencies, pip_wheel
+from farm.kit import Destination, dependencies, pip_wheel, resolve
 from tests.onboard.board import Board, cached
 from tests.support.published import published_wheel
 
@@ -22,7 +22,7 @@ def board(tmp_path):
         assert python, "These tests need Python 3.6, from pyenv or on PATH."
         subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
         machine = Destination("3.6", platform.machine(), "2.27")
-        torch = published_wheel("torch==1.10.2", "3.6", machine.machine)
+        torch = published_wheel("torch==1.10.2", "3.6.15", machine.machine)
         wheels = [torch, *dependencies([torch], machine, ["pytest", "cmake"])]
         pip = [folder / "bin/python", pip_wheel("3.6") / "pip"]
         subprocess.run([*pip, "install", "-q", "--no-index", "--no-compile", *wheels], check=True)
@@ -58,3 +58,16 @@ def test_a_cuda_build_without_a_gpu_is_not_called_cpu_only(board):
     has_cuda = (board.torch_folder / "lib/libtorch_cuda.so").exists()
     (result,) = board.run("curand", {"CUDA_VISIBLE_DEVICES": ""}, suites=["cuda"], gpu=True).results
     assert result["code"] == ("missing-gpu" if has_cuda else "cpu-only")
+
+
+def test_torchvisions_nms_runs_on_the_cpu(board):
+    def make(folder):
+        machine = Destination("3.6", platform.machine(), "2.27")
+        vision = published_wheel("torchvision==0.11.3", "3.6.15", machine.machine)
+        for wheel in [vision, *resolve(["pillow"], machine)]:
+            shutil.unpack_archive(wheel, folder, "zip")
+
+    env = {"PYTHONPATH": str(cached("torchvision-0.11-cpython-36", make))}
+    env["PYTEST_ADDOPTS"] = "--gpu-device=cpu -k nms"
+    (result,) = board.run(env=env, suites=["cuda"], gpu=True).results
+    assert result["outcome"] == "passed", result["message"]

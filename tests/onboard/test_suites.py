@@ -56,9 +56,10 @@ def test_a_blas_that_gives_nan_only_when_primed(board):
     report = board.run("cpu", board.shim("STALE"), suites=["nan"])
 
     ways = ("eager[cpu-{}]", "cpp[cpu-O0-{}]", "cpp[cpu-O2-{}]")
-    expected = [way.format(case) for way in ways for case in ("policy", "gemm", "conv2d")]
+    cases = ("policy", "policy-addmm", "gemm", "conv2d")
+    expected = [way.format(case) for way in ways for case in cases]
     failed = {result["test"].partition("::test_")[2]: result for result in report.having("failed")}
-    assert set(failed) == {*expected, "scripted[cpu-policy]"}
+    assert set(failed) == {*expected, "scripted[cpu-policy]", "scripted[cpu-policy-addmm]"}
     for result in failed.values():
         assert result["code"] == "faulty-library"
         assert "6 of 6 from_blob, primed; 3 of 3 clone(), primed; 0 of 3" in result["message"]
@@ -119,3 +120,30 @@ def test_a_libtorch_without_its_headers(board):
 def test_a_board_without_a_compiler_is_the_labs_fault(board):
     (result,) = board.run("headers", {"CXX": "no-such-c++"}, suites=["link"]).results
     assert (result["outcome"], result["code"]) == ("error", "no-compiler")
+
+
+# No test machine has a Jetson's GPU, so this plugin stands in for what one would answer.
+A_NANO = """
+import torch
+
+def too_many(*_):
+    raise RuntimeError("CUDA error: too many resources requested for launch")
+
+torch.version.cuda = "10.2"
+torch.cuda.is_available = lambda: True
+torch.cuda.get_device_name = lambda _: "NVIDIA Tegra X1"
+torch.cuda.get_device_capability = lambda _: (5, 3)
+torch.cuda.get_arch_list = lambda: ["sm_72", "compute_72"]
+torch.backends.cudnn.is_available = lambda: False
+torch.nn.functional.max_pool2d = too_many
+"""
+
+
+def test_a_build_that_does_not_suit_the_gpu(board):
+    options = "-p nano --gpu-device=cpu:0 -k 'capability or batch_norm or max_pool2d'"
+    env = {"PYTHONPATH": str(board.write("plugin/nano.py", A_NANO).parent)}
+    report = board.run(env={**env, "PYTEST_ADDOPTS": options}, suites=["cuda"], gpu=True)
+
+    codes = [result["code"] for result in report.results]
+    assert codes == ["cuda-arch-missing", "thread-limit", "missing-cudnn"]
+    assert "is sm_53, but this torch was built for sm_72" in report.results[0]["message"]

@@ -68,7 +68,7 @@ class Toolchain:
         settings = {
             "CMAKE_PREFIX_PATH": self.libtorch.root,
             "CMAKE_EXE_LINKER_FLAGS": " ".join(map(shlex.quote, self._strict)),
-            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses an old torch's files otherwise.
+            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # Or CMake 4 refuses an old torch's files.
             "CHECKS_OBJECT": self._object("-O0"),
         }
         variables = {"CXX": " ".join(self.compiler)}
