@@ -12,6 +12,7 @@ from journal import Journal, StepFailed
 STEP = re.compile(r"\[(\d+/\d+)\] ")
 FEATURE_ON = re.compile(r"--\s+(\w+)\s*: (?:ON|1|TRUE|YES)\s*$", re.IGNORECASE)
 CONFIGURED = re.compile(r"-- Build files have been written to: (.+)")
+CMAKE_PROBE = re.compile(r"/CMake(?:Scratch|Tmp)/|/Modules/")
 KILLED = re.compile(
     r"Killed signal terminated program|internal compiler error: Killed|died due to signal 9"
     r"|terminated with signal 9|^Killed$|out of memory allocating|virtual memory exhausted"
@@ -63,9 +64,10 @@ def cache_results() -> str:
     log = Path(os.environ["CCACHE_STATSLOG"])
     if not log.exists():
         return "no figures"
-    results = log.read_text(encoding="utf-8", errors="replace").splitlines()
-    hits = results.count("direct_cache_hit") + results.count("preprocessed_cache_hit")
-    return f"{hits} hits, {results.count('cache_miss')} misses"
+    entries = re.split(r"^# ", log.read_text(encoding="utf-8", errors="replace"), flags=re.M)
+    compiles = [entry.splitlines()[1:] for entry in entries if not CMAKE_PROBE.search(entry)]
+    hits = sum("direct_cache_hit" in each or "preprocessed_cache_hit" in each for each in compiles)
+    return f"{hits} hits, {sum('cache_miss' in each for each in compiles)} misses"
 
 
 def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
