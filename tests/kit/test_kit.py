@@ -1,6 +1,7 @@
 """Against the machine's real package index."""
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -10,12 +11,16 @@ import pytest
 
 from farm import kit
 from farm.errors import InputError, LabError
+from farm.files import sha256
 from farm.kit import Destination
 from tests.support.sshd import free_port
 from tests.validate.samples import tiny_wheel
 
 JETPACK_4 = Destination("3.6", "aarch64", "2.27")
 JETPACK_5 = Destination("3.8", "aarch64", "2.31")
+SYSCONFIG = (
+    "# system configuration generated and used by the sysconfig module\nbuild_time_vars = {}\n"
+)
 
 
 def versions(wheels):
@@ -71,10 +76,14 @@ def test_a_failure_names_the_package_and_hides_the_password(tmp_path, monkeypatc
 
 def interpreter_archive(path, python, words):
     with tarfile.open(path, "w:gz") as archive:
-        for name in ("bin/python3", f"lib/python{python}/os.py"):
+        for name, text in {
+            "bin/python3": words,
+            f"bin/python{python}": words,
+            f"lib/python{python}/_sysconfigdata__linux_.py": SYSCONFIG,
+        }.items():
             member = tarfile.TarInfo(f"python/{name}")
-            member.size = len(words)
-            archive.addfile(member, io.BytesIO(words.encode()))
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
 
 
 @pytest.fixture
@@ -104,3 +113,20 @@ def test_with_no_network_the_fix_is_the_folder(pythons):
     with pytest.raises(LabError, match=r"Could not fetch Python 3\.8") as caught:
         kit.interpreter("3.8", "aarch64")
     assert "FARM_PYTHONS" in caught.value.fix
+
+
+def test_uv_installs_an_interpreter_for_another_machine(pythons, monkeypatch):
+    """From a list of downloads that leads to a local file, in place of uv's own list."""
+    interpreter_archive(archive := pythons / "download.tar.gz", "3.8", "from uv")
+    release = {
+        "name": "cpython",
+        "arch": {"family": "aarch64", "variant": None},
+        "os": "linux",
+        "libc": "gnu",
+        **{"major": 3, "minor": 8, "patch": 20},
+        "url": archive.as_uri(),
+        "sha256": sha256(archive),
+    }
+    (pythons / "list.json").write_text(json.dumps({"cpython-3.8.20-linux-aarch64-gnu": release}))
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS_JSON_URL", str(pythons / "list.json"))
+    assert (kit.interpreter("3.8", "aarch64") / "bin/python3").read_text() == "from uv"

@@ -1,18 +1,22 @@
 """The verdict and the exit code for what goes wrong in a lab, against a real sshd."""
 
 import json
+import shutil
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
 
+from farm.files import sha256
+from farm.model.manifest import Artifact
 from farm.store import Store
 from farm.store.results import history
 from tests.support.relay import Relay
 from tests.support.sshd import Sshd, free_port, is_running, make_key, small_disk, wait_until
-from tests.validate.samples import store_build, tiny_wheel
+from tests.validate.samples import manifest_of, store_build, tiny_wheel
 
 PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -190,6 +194,34 @@ def test_the_board_cleans_up_when_farm_is_killed(lab):
         process.kill()
     wait_until(lambda: stuck.is_dead() and lab.left_on() == ["farm-cache"])
     assert lab.validate()[0] == 0
+
+
+@pytest.mark.full
+def test_a_builds_libtorch_and_the_users_model_and_packages_reach_the_runner(lab):
+    store, library = Store(lab.farm.store), lab.folder / "libtorch/lib/libtorch.so"
+    library.parent.mkdir(parents=True)
+    subprocess.run(["gcc", "-shared", "-xc", "/dev/null", "-o", library], check=True)
+    with store.scratch("abc") as scratch:
+        path = Path(shutil.make_archive(scratch / "libtorch", "gztar", lab.folder, "libtorch"))
+        archive = Artifact(
+            kind="libtorch", name="libtorch", version="1.0", path=path, sha256=sha256(path)
+        )
+        build = manifest_of("abc", tiny_wheel(scratch))
+        store.add(build.model_copy(update={"artifacts": (*build.artifacts, archive)}), scratch)
+    (lab.folder / "my policy.pt").write_text("weights")
+    test = """
+        import json, pathlib, six
+        def test_job():
+            job = json.loads((pathlib.Path.home() / "job.json").read_text())
+            (model,) = job["models"]
+            assert pathlib.Path(job["libtorch"], "lib/libtorch.so").exists()
+            assert (pathlib.Path(model["path"]).read_text(), model["inputs"]) == ("weights", "1x28")
+    """
+    lab.wheel = None
+    options = ["--build=ab", "--suite=nan", "--model=my policy.pt", "--model-inputs=1x28"]
+    code, board = lab.validate(test=test, options=[*options, "--require=six"])
+    outcomes = {name: suite["passed"] for name, suite in board["suites"].items()}
+    assert (code, outcomes) == (1, {"nan": 0, "model": 0, "user": 1})  # This torch is hollow.
 
 
 def test_a_wheel_that_cannot_work_is_never_uploaded(lab):
