@@ -59,6 +59,7 @@ def test_a_blas_that_gives_nan_only_when_primed(board):
     cases = ("policy", "policy-addmm", "gemm", "conv2d")
     expected = [way.format(case) for way in ways for case in cases]
     failed = {result["test"].partition("::test_")[2]: result for result in report.having("failed")}
+    expected.remove("eager[cpu-policy-addmm]")  # Only TorchScript splits the bias from the product.
     assert set(failed) == {*expected, "scripted[cpu-policy]", "scripted[cpu-policy-addmm]"}
     for result in failed.values():
         assert result["code"] == "faulty-library"

@@ -75,7 +75,7 @@ class Toolchain:
         if self.libtorch.has_cuda:
             variables["CUDACXX"] = require(nvcc() or "nvcc", "the CUDA toolkit")
         definitions = [f"-D{name}={value}" for name, value in settings.items()]
-        configure = ["cmake", "-GUnix Makefiles", *definitions, SOURCES]
+        configure: List[Word] = ["cmake", "-GUnix Makefiles", *definitions, SOURCES]
         self._build("configure", configure, folder, variables)
         self._build("build", ["cmake", "--build", "."], folder)
         return folder / "program"

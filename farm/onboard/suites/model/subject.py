@@ -126,7 +126,7 @@ def exposed(model: Any) -> Tuple[List[str], Any]:
         node for node in graph.nodes() if node.kind() not in ("prim::GetAttr", "prim::Constant")
     ]
     graph.eraseOutput(0)
-    names = []
+    names: List[str] = []
     for node in nodes:
         for result in node.outputs():
             if result.type().kind() == "TensorType":
