@@ -121,11 +121,11 @@ COPY --from=compile /out/ /
 FROM stock AS import
 ARG PACKAGE
 RUN --mount=source=scripts/import-check,target=/opt/import-check \
-    --mount=from=toolchain,source=/opt/venv,target=/opt/venv \
+    --mount=from=compile,source=/opt/venv,target=/opt/venv \
     --mount=from=toolchain,source=/opt/python,target=/opt/python \
     --mount=from=toolchain,source=/usr/lib/python3/dist-packages,target=/opt/system-packages \
     --mount=from=toolchain,source=/usr/local,target=/opt/toolkits \
-    --mount=from=wheels,target=/wheels --mount=from=compile,source=/out,target=/out \
+    --mount=from=compile,source=/out,target=/out \
     sh /opt/import-check "$PACKAGE" && cp -r /out /imported
 
 

@@ -23,6 +23,10 @@ OUT = Path("/out")
 GIVEN_WHEELS = Path("/wheels")
 
 
+def install(wheel: Path) -> None:
+    wheels.unpack(wheel, next(Path("/opt/venv/lib").glob("python*/site-packages")))
+
+
 def apply_patch(journal: Journal, patch: Path) -> None:
     names = re.findall(r"^\+\+\+ [^/\s]+/(\S+)", patch.read_text(encoding="utf-8"), re.MULTILINE)
 
@@ -53,7 +57,7 @@ def prepare(journal: Journal, package: Dict[str, Any]) -> None:
     for patch in sorted(Path("/recipe/patches").glob("*/*")):
         apply_patch(journal, patch)
     for wheel in GIVEN_WHEELS.glob("*.whl"):
-        wheels.unpack(wheel, next(Path("/opt/venv/lib").glob("python*/site-packages")))
+        install(wheel)
     if package["name"] != "torch":
         cache_extension_builds()
     if package["private_blas"]:
@@ -85,6 +89,7 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
         journal.tell("phase", "packing libtorch")
         libtorch.pack(tree, wheel.name.split("-")[1], OUT)
     shutil.rmtree(str(tree))
+    install(OUT / wheel.name)  # For the import stage, which would unpack it under QEMU.
 
 
 def main() -> int:
