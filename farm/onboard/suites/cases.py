@@ -86,7 +86,7 @@ PRODUCTS = [
     Case("gemm", np.ones((1, 28)), [Step("mm", torch.mm, reference.matmul, (np.ones((28, 64)),))]),
     Case(
         "conv2d",
-        np.ones((1, 3, 20, 30)),
+        np.ones((1, 3, 160, 240)),  # Not every size shows it: 20x30 does not.
         [Step("conv2d", torch.conv2d, reference.conv2d, (np.ones((1, 3, 3, 3)),))],
     ),
 ]
