@@ -71,11 +71,11 @@ DETAIL_CHARACTERS = 20000
 
 class Job(NamedTuple):
     work: str
-    suites: List[str] = ["cuda", "link", "nan"]  # noqa: RUF012
+    suites: List[str] = ["cuda", "link", "nan"]
     gpu: bool = True
     libtorch: Optional[str] = None
-    tests: List[str] = []  # noqa: RUF012
-    models: List[Dict[str, Optional[str]]] = []  # noqa: RUF012
+    tests: List[str] = []
+    models: List[Dict[str, Optional[str]]] = []
     test_timeout: float = 900
     timeout: float = 7200
 
