@@ -23,7 +23,8 @@ def board(tmp_path):
         subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
         machine = Destination("3.6", platform.machine(), "2.27")
         torch = published_wheel("torch==1.10.2", "3.6.15", machine.machine)
-        wheels = [torch, *dependencies([torch], machine, ["pytest", "cmake"])]
+        # This release imports pkg_resources without declaring setuptools.
+        wheels = [torch, *dependencies([torch], machine, ["pytest", "cmake", "setuptools"])]
         pip = [folder / "bin/python", pip_wheel("3.6") / "pip"]
         subprocess.run([*pip, "install", "-q", "--no-index", "--no-compile", *wheels], check=True)
 
