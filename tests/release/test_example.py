@@ -1,0 +1,86 @@
+"""examples/libtorch against archives that were moved after unpacking."""
+
+import importlib.util
+import platform
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from farm.devices.workspace import Parcel, locked
+from farm.files import sha256
+from farm.paths import data_dir
+from tests.onboard.board import cached
+from tests.release.tools import ROOT, ask, pip_programs, run
+from tests.support.published import published_wheel
+
+EXAMPLE = ROOT / "examples/libtorch"
+PACKER = data_dir("docker") / "steps/libtorch.py"
+SAYS = "sum 6 on cpu"
+
+
+def archive_of(version, python, machine):
+    def pack(out):
+        spec = importlib.util.spec_from_file_location("libtorch", PACKER)
+        spec.loader.exec_module(packer := importlib.util.module_from_spec(spec))
+        out.mkdir()
+        wheel = published_wheel(f"torch=={version}", python, machine)
+        with tempfile.TemporaryDirectory() as tree, zipfile.ZipFile(wheel) as archive:
+            archive.extractall(tree)
+            packer.pack(Path(tree), version, out)
+
+    (archive,) = cached(f"libtorch-{version}-{machine}-{sha256(PACKER)[:12]}", pack).iterdir()
+    return archive
+
+
+@pytest.fixture(scope="module")
+def libtorch(tmp_path_factory):
+    """One that runs on this machine."""
+    folder = tmp_path_factory.mktemp("unpacked")
+    run("tar", "-xf", archive_of("2.13.0", "3.11", platform.machine()), "-C", folder)
+    yield (folder / "libtorch").rename(folder / "moved here")
+    shutil.rmtree(folder)
+
+
+def test_find_package_with_jetpack_5s_cmake_on_arm64(board, tmp_path):
+    """PyPI has CMake 3.16 for x86 only, which the emulator on an x86 machine can run too."""
+    (cmake,) = pip_programs("cmake-3.16", "cmake==3.16.3.post1").parent.rglob("cmake/data")
+    tools = tmp_path / "tools.tar"
+    parts = ["-C", cmake.parent, "data/bin/cmake", "data/share", "-C", EXAMPLE.parent, "libtorch"]
+    run("tar", "-cf", tools, *parts)
+    script = """
+        cd "$1"; tar -xf "$2"; mv libtorch example
+        tar -xf "$3"; mv libtorch 'moved here'
+        data/bin/cmake --version | grep 'version 3.16'
+        data/bin/cmake -S example -B build -DCMAKE_PREFIX_PATH="$PWD/moved here"
+        make -C build
+        build/hello_torch
+    """
+    parcels = [Parcel.of(tools), Parcel.of(archive_of("2.6.0", "3.13", "aarch64"))]
+    with locked(board) as workspace:
+        assert ask(board, script, workspace.folder, *workspace.upload(parcels)) == SAYS
+
+
+@pytest.mark.full
+def test_pkg_config(libtorch, tmp_path):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "example")
+    run("make", f"PKG_CONFIG_PATH={libtorch}/lib/pkgconfig", cwd=folder)
+    assert run(folder / "hello_torch") == SAYS
+
+
+@pytest.mark.full
+def test_colcon(libtorch, tmp_path):
+    colcon = (
+        pip_programs(
+            "colcon", "colcon-core", "colcon-cmake", "colcon-ros", "colcon-recursive-crawl"
+        )
+        / "colcon"
+    )
+    shutil.copytree(EXAMPLE, tmp_path / "src/hello_torch")
+    assert "ros.cmake" in run(colcon, "list", cwd=tmp_path)
+    build = ["build", "--cmake-args", f"-DCMAKE_PREFIX_PATH={libtorch}"]
+    run(colcon, *build, cwd=tmp_path)
+    shutil.rmtree(tmp_path / "build")
+    assert run(tmp_path / "install/hello_torch/lib/hello_torch/hello_torch") == SAYS
