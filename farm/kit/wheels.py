@@ -49,7 +49,10 @@ def dependencies(
     needs = [need for wheel in wheels for need in _requirements(wheel)]
     requirements = [str(need) for need in needs if canonicalize_name(need.name) not in given]
     if "torch" in given:
-        requirements.append(_numpy_for(Version(_metadata(given["torch"])["Version"]), destination))
+        torch = Version(_metadata(given["torch"])["Version"])
+        requirements.append(_numpy_for(torch, destination))
+        if torch.release[:2] == (1, 10):  # It imports pkg_resources without declaring it.
+            requirements.append("setuptools==59.5.0")
     return resolve([*requirements, *extra], destination)
 
 

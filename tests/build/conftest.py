@@ -45,7 +45,7 @@ def workshop(tmp_path):
     return Workshop(tmp_path)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def built(tmp_path_factory):
     """A workshop after one build in the default mode, whose manifest is `built.manifest`."""
     workshop = Workshop(tmp_path_factory.mktemp("built"))
