@@ -16,7 +16,7 @@ Name: torch
 Description: PyTorch's C++ library
 Version: {version}
 Cflags: -I${{includedir}} -I${{includedir}}/torch/csrc/api/include {flags}
-Libs: -L${{libdir}} -Wl,-rpath,${{libdir}} {libraries}
+Libs: -L${{libdir}} --for-linker=-rpath=${{libdir}} {libraries}
 """
 
 

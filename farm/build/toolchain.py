@@ -1,11 +1,6 @@
 """Makes the image that compiles, in the best mode that works."""
 
-import configparser
-import os
 import secrets
-import subprocess
-import sys
-from ast import literal_eval
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -102,18 +97,10 @@ def _python_inputs(recipe: Recipe, cross: bool, scratch: Path) -> buildx.Inputs:
 
 def _write_pip_settings(path: Path) -> Path:
     """Where this machine's pip looks for packages. It may hold a password, so it is a secret."""
-    listing = subprocess.check_output([sys.executable, "-m", "pip", "config", "list"], text=True)
-    settings = {}
-    # Sorted so that the environment's settings, named ":env:", come last and win.
-    for line in sorted(listing.splitlines(), key=lambda line: line.startswith(":env:")):
-        key, _, value = line.partition("=")
-        if (name := key.partition(".")[2]) in PIP_INDEX_SETTINGS:
-            reachable = [
-                word for word in literal_eval(value).split() if not word.startswith("file:")
-            ]
-            settings[name] = " ".join(reachable)
-    parser = configparser.ConfigParser(interpolation=None)
-    parser["global"] = {name: value for name, value in settings.items() if value}
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-        parser.write(file)
+    lines = ["[global]"]
+    for name in PIP_INDEX_SETTINGS:
+        words = [word for word in kit.pip_settings().get(name, ()) if not word.startswith("file:")]
+        if words:
+            lines.append(f"{name} = {' '.join(words)}")
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path

@@ -1,6 +1,5 @@
 """What the files of a catalog may say. docs/extending.md is the reference."""
 
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,13 +1,16 @@
 """What a board without internet needs brought to it: an interpreter, pip, and wheels."""
 
 from farm.kit.pythons import interpreter, interpreter_archive
-from farm.kit.wheels import Destination, dependencies, pip_wheel, resolve
+from farm.kit.tools import pip_settings
+from farm.kit.wheels import Destination, dependencies, distutils_wheel, pip_wheel, resolve
 
 __all__ = [
     "Destination",
     "dependencies",
+    "distutils_wheel",
     "interpreter",
     "interpreter_archive",
+    "pip_settings",
     "pip_wheel",
     "resolve",
 ]

@@ -45,14 +45,19 @@ def uv(*arguments: str, stdin: str = "") -> str:
 
 
 @cache
-def _pip_settings_for_uv() -> dict[str, str]:
+def pip_settings() -> dict[str, list[str]]:
+    """This machine's, from pip's files and variables, each split into its words."""
     listed = dict(line.split("=", 1) for line in pip("config", "list").splitlines() if "=" in line)
-    settings = {
+    return {
         key.partition(".")[2]: ast.literal_eval(value).split()
         for section in ("global.", "install.", "download.", ":env:.")
         for key, value in listed.items()
         if key.startswith(section)
     }
+
+
+def _pip_settings_for_uv() -> dict[str, str]:
+    settings = pip_settings()
     variables = {
         "UV_INDEX_URL": " ".join(settings.get("index-url", ())),
         "UV_EXTRA_INDEX_URL": " ".join(filter(_is_there, settings.get("extra-index-url", ()))),

@@ -39,6 +39,13 @@ def pip_wheel(python: str) -> Path:
     return wheel
 
 
+def distutils_wheel(destination: Destination) -> Path | None:
+    """Before Python 3.10 pip needs distutils, which Ubuntu leaves out. This setuptools has it."""
+    if Version(destination.python) >= Version("3.10"):
+        return None
+    return resolve(["setuptools==59.6.0"], destination)[0]  # The last for Python 3.6.
+
+
 def dependencies(
     wheels: Sequence[Path], destination: Destination, extra: Iterable[str] = ()
 ) -> list[Path]:

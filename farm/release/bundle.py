@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.version import Version
 
 import farm.onboard
 from farm import kit
@@ -19,7 +18,6 @@ from farm.model.manifest import Manifest
 from farm.release import contents
 from farm.release.installer import DESCRIPTION, PROBE
 
-DISTUTILS = "setuptools==59.6.0"  # The last for Python 3.6, and its distutils stands alone.
 TAR_EXPANSION = 6
 BLOCK_BYTES = 4096
 
@@ -51,11 +49,10 @@ def make(
         interpreter = plan.python != contents.target_of(catalog, manifest).system_python
     wheels = [wheel.path for wheel in manifest.wheels]
     wheels += contents.dependencies(catalog, manifest, [*requirements, "pip"])
-    is_old = Version(plan.python) < Version("3.10")
     tools = {
         "libtorch": manifest.libtorch and manifest.libtorch.path,
         "interpreter": kit.interpreter_archive(plan.python, where.machine) if interpreter else None,
-        "distutils": kit.resolve([DISTUTILS], where)[0] if is_old else None,
+        "distutils": kit.distutils_wheel(where),
     }
     members = {f"wheels/{wheel.name}": wheel for wheel in wheels}
     members |= {f"{role}/{file.name}": file for role, file in tools.items() if file}

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from packaging.version import Version
-
 from farm import kit
 from farm.devices.shell import Completed, answer_in, script_command
 from farm.devices.workspace import Parcel, Workspace, disk_full, is_out_of_space
@@ -21,7 +19,6 @@ TAR_EXPANSION = 6  # Headers pack well.
 BYTECODE_SHARE = 0.25  # With the blocks that small files round up to.
 COMPILING_BYTES = 200_000_000
 INSTALL_SECONDS = 3600
-DISTUTILS = "setuptools==59.6.0"  # The last for Python 3.6, and its distutils stands alone.
 
 _parcel = cache(Parcel.of)
 
@@ -66,13 +63,13 @@ def gather(subject: Subject, job: Job, suites: Parcel, facts: BoardFacts, python
     # CMake 4 has dropped the old policies, which the config files of an old libtorch ask for.
     extra = ["pytest>=6.2", *job.requirements, *["cmake<4"] * ("link" in job.built_in)]
     needed = kit.dependencies([wheel.path for wheel in subject.wheels], destination, extra)
-    old = Version(python) < Version("3.10")
+    distutils = kit.distutils_wheel(destination)
     compiles = bool({"link", "nan"} & set(job.built_in))
     return Cargo(
         interpreter=facts.pythons.get(python)
         or _parcel(kit.interpreter_archive(python, facts.machine)),
         pip=_parcel(kit.pip_wheel(python)),
-        setuptools=_parcel(kit.resolve([DISTUTILS], destination)[0]) if old else None,
+        setuptools=_parcel(distutils) if distutils else None,
         wheels=(*subject.wheels, *map(_parcel, needed)),
         libtorch=subject.libtorch if compiles else None,
         suites=suites,

@@ -40,7 +40,7 @@ def libtorch(tmp_path_factory):
     """One that runs on this machine."""
     folder = tmp_path_factory.mktemp("unpacked")
     run("tar", "-xf", archive_of("2.13.0", "3.11", platform.machine()), "-C", folder)
-    yield (folder / "libtorch").rename(folder / "moved")
+    yield (folder / "libtorch").rename(folder / "moved here")
     shutil.rmtree(folder)
 
 
