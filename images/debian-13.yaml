@@ -52,6 +52,8 @@ packages:
       # Debian installs the libraries system-wide; in a wheel they must find each other.
       - sed -i '/^option(HAVE_SOVERSION/s/ON)/OFF)/; /^set(CMAKE_VERBOSE_MAKEFILE ON)/d' CMakeLists.txt
       - sed -i 's/^set(CMAKE_INSTALL_RPATH "")/set(CMAKE_INSTALL_RPATH "$ORIGIN")/' cmake/Dependencies.cmake
+      # Programs that use libtorch need protobuf's library, but not its development files.
+      - sed -i 's/^if(@CAFFE2_LINK_LOCAL_PROTOBUF@)/if(ON)/' cmake/Caffe2Config.cmake.in
     build: python setup.py bdist_wheel --compression stored
     env:
       USE_SYSTEM_LIBS: 1

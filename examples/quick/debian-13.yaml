@@ -18,6 +18,12 @@ rules:
             printf '#include <%s>\n' ATen/ATen.h ATen/TensorIterator.h torch/library.h
             torch/csrc/autograd/function.h torch/csrc/jit/api/module.h torch/csrc/jit/ir/ir.h
             >>aten/src/ATen/core/ATen_pch.h
+          # These files do not compile with all of that in sight.
+          - >-
+            for file in src/aten/src/ATen/native/BlasKernel src/aten/src/ATen/native/PixelShuffle
+            src/aten/src/ATen/native/TensorTransformations src/build/aten/src/ATen/UfuncCPU_add
+            src/build/aten/src/ATen/core/TensorMethods;
+            do sed -i "/so PCH is invalid/a /build/$file.cpp" caffe2/CMakeLists.txt; done
           - sed -i 's|:ATen/ATen.h>|:torch/csrc/jit/python/pybind_utils.h>|' torch/CMakeLists.txt
         env:
           OPT_LEVEL: 0
