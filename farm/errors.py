@@ -1,5 +1,7 @@
 """One family of errors. Each names its cause and its fix, and has an exit code."""
 
+import re
+import shutil
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -49,3 +51,13 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := get_close_matches(word.lower(), known, n=1):
         return f"Did you mean {close[0]}?"
     return f"Choose from: {', '.join(known)}."
+
+
+def require_program(name: str, package: str) -> None:
+    if not shutil.which(name):
+        raise LabError(f"no-{name}", f"This needs {name}.", f"Install the package {package}.")
+
+
+def without_secrets(text: str) -> str:
+    """The text with no user, password or query in its URLs, fit for a message or a manifest."""
+    return re.sub(r"\?[\w.-]+=[^\s#]*", "", re.sub(r"(?<=://)[^/\s]+@", "", text))

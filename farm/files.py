@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from farm.errors import InputError, LabError
+from farm.errors import InputError, LabError, without_secrets
 from farm.paths import cache_dir
 
 CHUNK_BYTES = 1 << 20
@@ -42,7 +43,7 @@ def download(url: str, expected_sha256: str) -> Path:
     """The file at `url`, verified, from the download cache if it is there."""
     import requests  # Slow to import, and seldom needed.
 
-    path = cache_dir() / "downloads" / expected_sha256 / url.rpartition("/")[2]
+    path = cache_dir() / "downloads" / expected_sha256 / Path(urlsplit(url).path).name
     if path.exists():
         return path
     with staged(path) as partial:
@@ -53,7 +54,7 @@ def download(url: str, expected_sha256: str) -> Path:
         except requests.RequestException as error:
             raise LabError(
                 "download-failed",
-                f"Could not download {path.name}: {error}",
+                without_secrets(f"Could not download {path.name}: {error}"),
                 f"Check the network and proxy settings, or put the file at {path} yourself.",
             ) from error
         if (found := sha256(partial)) != expected_sha256:

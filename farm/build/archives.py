@@ -3,14 +3,15 @@
 import re
 import shutil
 import subprocess
-import tarfile
 import zipfile
 import zlib
 from lzma import LZMAError
 from pathlib import Path
 
+from backports import tarfile
+
 from farm.engine.mirror import debian_mirror
-from farm.errors import InputError
+from farm.errors import InputError, require_program
 from farm.files import download, sha256
 from farm.model.recipe import PinnedFile
 
@@ -44,6 +45,7 @@ def unpack_archive(archive: Path, destination: Path) -> None:
 
 
 def unpack_debian(upstream: Path, packaging: Path, destination: Path) -> None:
+    require_program("patch", "patch")
     _unpack_top_folder(upstream, destination)
     _unpack(packaging, destination)
     series = destination / "debian/patches/series"

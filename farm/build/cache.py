@@ -49,8 +49,10 @@ class CompilerCache:
             self._exchange(builder, image, log)
             self._trim()
 
-    def run_log(self, build_id: str, run: str) -> Path:
-        return self.folder / "runs" / build_id / f"{run}.log"
+    def outputs(self, build_id: str) -> list[Path]:
+        """What each package printed in each run, named `<run>.<package>.log`, oldest first."""
+        logs = self.folder.glob(f"runs/{build_id}/*.log")
+        return sorted(logs, key=lambda path: path.stat().st_mtime)
 
     def usage(self, build_id: str, runs: str = "*") -> Usage:
         """The sum over a build's runs, each of which has a record for every package."""

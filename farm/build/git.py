@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from farm.errors import InputError, LabError, suggest
+from farm.errors import InputError, LabError, require_program, suggest, without_secrets
 from farm.files import sha256
 
 SUBMODULE_FAULTS = {
@@ -26,7 +26,7 @@ def commit_of_tag(repository: str, tag: str) -> str:
         commits[name.removesuffix("^{}")] = commit
     if tag not in commits:
         fix = suggest(tag, list(commits)[-500:]) if commits else "It has no tags at all."
-        raise InputError("missing-tag", f"{public(repository)} has no tag {tag}.", fix)
+        raise InputError("missing-tag", f"{without_secrets(repository)} has no tag {tag}.", fix)
     return commits[tag]
 
 
@@ -40,7 +40,7 @@ def export_tag(repository: str, tag: str, commit: str, destination: Path) -> Non
     if found != commit:
         raise InputError(
             "moved-tag",
-            f"The tag {tag} of {public(repository)} is at {found}, not at the pinned {commit}.",
+            f"The tag {tag} of {without_secrets(repository)} is at {found}, not at the pinned {commit}.",
             "If it was moved on purpose, update the pin.",
         )
     _git(destination, "checkout", "--quiet", commit)
@@ -97,13 +97,6 @@ def require_submodules(checkout: Path) -> None:
         )
 
 
-def public(location: str) -> str:
-    """A URL without its user and password."""
-    scheme, separator, rest = location.partition("://")
-    host, slash, path = rest.partition("/")
-    return scheme + separator + host.rpartition("@")[2] + slash + path
-
-
 def _staged_commit(submodule: Path) -> list[str]:
     parent = Path(_git(submodule, "rev-parse", "--show-superproject-working-tree").strip())
     return _names(parent, "diff", "--cached", "--raw", "--no-abbrev", "--", str(submodule))
@@ -121,8 +114,7 @@ def _names(folder: Path, command: str, *arguments: str) -> list[str]:
 
 
 def _git(folder: Path | None, *arguments: str) -> str:
-    if not shutil.which("git"):
-        raise LabError("no-git", "This source needs git.", "Install the package git.")
+    require_program("git", "git")
     done = subprocess.run(
         ["git", *arguments],
         cwd=folder,
@@ -134,7 +126,7 @@ def _git(folder: Path | None, *arguments: str) -> str:
         reason = next((line for line in said if line.startswith("fatal:")), " ".join(said))
         raise LabError(
             "git-failed",
-            f"`git {arguments[0]}` failed: {reason.removeprefix('fatal: ')}",
+            f"`git {arguments[0]}` failed: {without_secrets(reason.removeprefix('fatal: '))}",
             "Check the location and the network, or give --source a checkout or an archive.",
         )
     return os.fsdecode(done.stdout)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from farm.build.git import public
 from farm.catalog import Request
-from farm.errors import InputError
+from farm.errors import InputError, without_secrets
 from farm.files import sha256
 from farm.model.recipe import PinnedFile, Source
 
@@ -65,7 +64,9 @@ def _parse(text: str) -> Source:
         file = PinnedFile(location=hashed[1], sha256=hashed[2].lower())
         return Source(kind="archive", files=(file,))
     if "://" in text:
-        raise InputError("bad-source", f"{public(text)} has no tag or hash to pin it.", FORMS)
+        raise InputError(
+            "bad-source", f"{without_secrets(text)} has no tag or hash to pin it.", FORMS
+        )
 
     path = Path(text).expanduser().resolve()
     if (path / ".git").exists():

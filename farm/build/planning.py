@@ -12,7 +12,7 @@ from farm.build import sources
 from farm.build.jobs import size_jobs
 from farm.engine import buildx
 from farm.engine.dockerfile import image_arguments
-from farm.errors import InputError
+from farm.errors import InputError, without_secrets
 from farm.files import sha256
 from farm.model.board import Device
 from farm.model.manifest import PinnedSource
@@ -85,7 +85,7 @@ def make_plan(recipe: Recipe, identifier: str, mode: Mode, jobs: int) -> Plan:
         apt_packages=image.stock_packages + image.build_packages,
         pip_packages=image.pip_tools + image.pip_packages,
         patches=tuple(patch.name for package in recipe.packages for patch in package.patches),
-        command=tuple(buildx.command("artifacts", inputs)),
+        command=tuple(map(without_secrets, buildx.command("artifacts", inputs))),
         evidence=recipe.evidence,
         warnings=recipe.warnings,
     )

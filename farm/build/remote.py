@@ -13,7 +13,7 @@ from farm.build.power import fastest
 from farm.devices.route import ssh_arguments
 from farm.devices.shell import Shell
 from farm.devices.ssh import connect
-from farm.engine.builder import Builder, find_builder
+from farm.engine.builder import Builder, engine_faults, find_builder
 from farm.errors import LabError
 from farm.model.board import Device
 
@@ -23,7 +23,7 @@ TUNNEL_SECONDS = 60
 
 @contextmanager
 def open_builder(options: Options) -> Iterator[Builder]:
-    with ExitStack() as stack:
+    with ExitStack() as stack, engine_faults():
         address = None
         if board := options.board:
             shell = stack.enter_context(connect(board))

@@ -16,7 +16,7 @@ from farm.build.planning import Options
 from farm.build.toolchain import Toolchain
 from farm.engine import buildx
 from farm.engine.builder import Builder
-from farm.engine.log import RunLog
+from farm.engine.log import RunLog, append_once
 from farm.errors import LabError
 from farm.model.recipe import Package
 
@@ -46,7 +46,7 @@ class Run:
                 for package in packages:
                     made += self._compile(package, sources[package.name], made, check)
             finally:
-                self._save(packages)
+                self._save()
         except buildx.StageFailed as failure:
             raise describe(failure, self.log) from failure
         return made
@@ -84,17 +84,18 @@ class Run:
         path.write_text(json.dumps(settings), encoding="utf-8")
         return path
 
-    def _save(self, packages: tuple[Package, ...]) -> None:
+    def _save(self) -> None:
         """Bring out the cache and, with it, the output that was too long for BuildKit's log."""
         self.log.display.phase("saving the compiler cache")
         try:
             self.cache.save(self.builder, self.toolchain.inputs, self.log)
         except (buildx.StageFailed, LabError):
             self.log.note("the compiler cache stays on the builder until the next run saves it")
-        for package in packages:
-            output = self.cache.run_log(self.build_id, f"{self.name}.{package.name}")
-            if output.exists():
-                self.log.insert(output)
+        # Those of earlier runs too, which a kill or a lost connection left on the builder.
+        for output in self.cache.outputs(self.build_id):
+            log = self.log.path.with_name(f"{self.build_id}-{output.name.partition('.')[0]}.log")
+            if log.exists():
+                append_once(log, output)
 
 
 def _write_recipe(package: Package, folder: Path) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from farm.build import archives, git
-from farm.errors import LabError
+from farm.errors import LabError, without_secrets
 from farm.files import staged, write_whole
 from farm.model.manifest import PinnedSource
 from farm.model.recipe import Package, Source
@@ -19,12 +19,12 @@ def pin(package: Package, offline: bool = False) -> PinnedSource:
     """Offline, a tag that was never looked up is pinned by its name alone."""
     source = package.source
     if source.kind == "git":
-        location = f"{git.public(source.location)}#tag={source.tag}"
+        location = f"{without_secrets(source.location)}#tag={source.tag}"
         value = source.commit or _commit(source, offline)
     elif source.kind == "checkout":
         location, value = source.location, git.pin_of_checkout(Path(source.location))
     else:
-        location = git.public(source.files[0].location)
+        location = without_secrets(source.files[0].location)
         value = "+".join(file.sha256 for file in source.files)
     return PinnedSource(package=package.name, kind=source.kind, location=location, pin=value)
 

@@ -45,7 +45,7 @@ def prepare(
         ):
             raise
         log.note(
-            f"cross mode is not possible here. {error}\n"
+            f"the cross toolchain could not be made. {error}\n"
             "Falling back to --mode emulated, which is about ten times slower."
         )
         mode = "emulated"

@@ -1,5 +1,6 @@
 """The `farm` command. Each subcommand is the `command` function of the module of its name."""
 
+import errno
 import signal
 import sys
 import traceback
@@ -12,7 +13,7 @@ import typer
 from rich.text import Text
 
 from farm.cli.common import err, print_json, warn
-from farm.errors import FarmError, InputError
+from farm.errors import FarmError, InputError, LabError
 
 COMMANDS = (
     "targets",
@@ -72,6 +73,15 @@ def _report(error: FarmError, as_json: bool) -> int:
     return error.exit_code
 
 
+def _refusal_by_the_system(error: Exception) -> FarmError | None:
+    """A file's permissions and a full disk are no bugs, wherever they are met."""
+    if isinstance(error, PermissionError):
+        return InputError("no-access", f"{error}.", "Change its owner, or name another path.")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return LabError("disk-full", f"{error}.", "Free some space on this machine.")
+    return None
+
+
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     as_json = "--json" in arguments
@@ -88,6 +98,8 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         status = INTERRUPTED
     except Exception as error:
+        if refusal := _refusal_by_the_system(error):
+            return _report(refusal, as_json)
         traceback.print_exc()
         bug = FarmError("bug", f"farm has a bug: {error!r}", "Report it with the traceback above.")
         return _report(bug, as_json)

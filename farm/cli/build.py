@@ -108,6 +108,9 @@ def command(
     for warning in recipe.warnings:
         warn(warning)
 
+    if remote_cache and not remote_cache.startswith(("redis://", "http://")):
+        message = "--remote-cache takes a URL that ccache can use."
+        raise InputError("usage", message, "Give redis://HOST:PORT or http://HOST:PORT/PATH.")
     if on and builder:
         raise InputError("usage", "--on and --builder both name a builder.", "Give one of them.")
     board = select(inventory, hosts=[on])[0] if on else None

@@ -14,10 +14,10 @@ from docker.models.containers import Container
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from farm.engine import buildx
-from farm.engine.builder import Builder
+from farm.engine.builder import Builder, engine_faults
 from farm.engine.dockerfile import image_inputs
 from farm.engine.log import Display, run_log
-from farm.errors import LabError
+from farm.errors import LabError, require_program
 from farm.files import write_whole
 from farm.model.board import EMULATOR
 from farm.model.recipe import Recipe
@@ -28,8 +28,10 @@ LOOPBACK = "127.0.0.1"
 BOOT_SECONDS = 120
 
 
+@engine_faults()
 def up(builder: Builder, recipe: Recipe, display: Display) -> int:
     """Start a fresh board in place of any earlier one, and return its SSH port."""
+    require_program("ssh-keygen", "openssh-client")
     folder = _folder()
     folder.mkdir(parents=True, exist_ok=True)
     image = _make_image(builder, recipe, display)
@@ -55,6 +57,7 @@ def up(builder: Builder, recipe: Recipe, display: Display) -> int:
     return port
 
 
+@engine_faults()
 def down(builder: Builder) -> bool:
     """Remove the board and its keys, and say whether there was one."""
     shutil.rmtree(_folder(), ignore_errors=True)

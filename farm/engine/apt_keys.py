@@ -1,6 +1,5 @@
 """Fetches the keys of apt repositories, and trusts each only for its pinned fingerprint."""
 
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import requests
 
-from farm.errors import LabError
+from farm.errors import LabError, require_program, without_secrets
 from farm.files import staged
 from farm.model.recipe import Repository
 from farm.paths import cache_dir
@@ -38,15 +37,14 @@ def _read(location: str) -> bytes:
     except OSError as error:
         raise LabError(
             "key-unavailable",
-            f"Cannot get the apt key {location}: {error}",
+            without_secrets(f"Cannot get the apt key {location}: {error}"),
             "Check the network, or name a local copy in a folder given to --catalog.",
         ) from error
     return response.content
 
 
 def _only_pinned_key(repository: Repository, keys: bytes) -> bytes:
-    if not shutil.which("gpg"):
-        raise LabError("no-gpg", "Checking an apt key needs gpg.", "Install the package gnupg.")
+    require_program("gpg", "gnupg")
     with tempfile.TemporaryDirectory() as home:
         gpg = ["gpg", "--batch", "--no-autostart", "--homedir", home]
         subprocess.run([*gpg, "--import"], input=keys, capture_output=True)

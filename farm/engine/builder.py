@@ -4,18 +4,21 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import docker
 from docker.errors import DockerException
+from paramiko import SSHException
 from requests import RequestException
 
 from farm.errors import InputError, LabError
 from farm.model.value import Value
 
-ENGINE_FAULTS = (DockerException, RequestException)
+ENGINE_FAULTS = (DockerException, RequestException, SSHException)
 START_ENGINE = (
     'Start Docker, or run `eval "$(scripts/engine)"` in farm\'s checkout for a private engine.'
 )
@@ -67,6 +70,16 @@ class Builder:
         return Resources(cores=info["NCPU"], memory=info["MemTotal"], disk=disk)
 
 
+@contextmanager
+def engine_faults() -> Iterator[None]:
+    """Report an engine that fails in the middle of a request as the lab's fault."""
+    try:
+        yield
+    except ENGINE_FAULTS as error:
+        fix = "Check the engine and the connection to it, and run the same command."
+        raise LabError("engine-lost", f"The Docker engine failed: {error}", fix) from error
+
+
 def find_builder(name: str | None = None, docker_host: str | None = None) -> Builder:
     """The buildx builder of that name or the current one, on `docker_host` or the usual engine."""
     env = dict(os.environ)
@@ -116,7 +129,7 @@ def _buildx(env: dict[str, str], *arguments: str) -> subprocess.CompletedProcess
 def _client(env: dict[str, str]) -> docker.DockerClient:
     try:
         return docker.from_env(environment=env)
-    except ENGINE_FAULTS as error:
+    except (*ENGINE_FAULTS, OSError) as error:
         if "Permission denied" in str(error):
             fix = "Run `sudo usermod -aG docker $USER`, then log in again."
             raise LabError("no-engine", "You may not use Docker's socket.", fix) from error

@@ -73,8 +73,8 @@ def _engine(builder: Builder) -> Check:
         name="engine",
         ok=int(version.split(".")[0]) >= OLDEST_ENGINE,
         found=f"Docker {version} on {builder.architecture}",
-        fix=f"Install Docker {OLDEST_ENGINE} or later, or run `docker buildx create --name farm "
-        "--driver docker-container` and add `--builder farm`.",
+        fix=f"Install Docker {OLDEST_ENGINE} or later. Or, on that machine itself, run `docker "
+        "buildx create --name farm --driver docker-container` and build with `--builder farm`.",
     )
 
 

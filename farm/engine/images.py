@@ -1,6 +1,7 @@
 """Base images: found in the engine, pulled, or bootstrapped from a Debian mirror."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docker.errors import APIError, ImageNotFound
+from docker.models.images import Image
 from filelock import FileLock
 
 from farm.engine.builder import Builder
@@ -30,46 +32,46 @@ def provide(
         return _in_registry(builder, base.reference)
 
     # One name can hold only one architecture in the engine, so farm gives each its own.
-    label = base.reference.rpartition("/")[2].replace(":", "-").replace("@", "-")
+    label = re.sub(r"[^\w.-]", "-", base.reference)[-120:].lstrip(".-")
     own_name = f"farm-base:{label}-{architecture}"
-    for reference in (own_name, base.reference):
-        if ready := _in_engine(builder, reference, architecture, own_name):
-            return ready
+    given = _find(builder, base.reference)
+    if given and given.attrs["Architecture"] == architecture:
+        return _adopt(given, own_name)
+    if kept := _find(builder, own_name):
+        return _adopt(kept, own_name)
 
     reason = "FARM_NO_PULL is set"
     if not os.environ.get("FARM_NO_PULL"):
         tell(f"pulling {base.reference} for {architecture}")
         try:
-            builder.client.images.pull(base.reference, platform=f"linux/{architecture}")
-            reason = f"it is not made for {architecture}"
+            pulled = builder.client.images.pull(base.reference, platform=f"linux/{architecture}")
+            return _adopt(pulled, own_name)
         except APIError as error:
             reason = str(error.explanation)
-        if ready := _in_engine(builder, base.reference, architecture, own_name):
-            return ready
 
     if base.debian_suite:
         tell(f"bootstrapping Debian {base.debian_suite} for {architecture} from the mirror")
         root = _bootstrap(base.debian_suite, architecture)
         command = ["docker", "import", "--platform", f"linux/{architecture}", str(root), own_name]
-        subprocess.run(command, env=builder.env, check=True, stdout=subprocess.DEVNULL)
-        return ReadyImage(own_name, str(builder.client.images.get(own_name).id))
+        reason = subprocess.run(command, env=builder.env, capture_output=True, text=True).stderr
+        if imported := _find(builder, own_name):
+            return _adopt(imported, own_name)
     raise LabError(
         "base-image-unavailable",
-        f"Cannot pull {base.reference}: {reason}",
+        f"Cannot get {base.reference}: {reason}",
         "Check the engine's network and proxy, `docker load` the image from a file, "
         "or name another in a folder given to --catalog.",
     )
 
 
-def _in_engine(
-    builder: Builder, reference: str, architecture: str, own_name: str
-) -> ReadyImage | None:
+def _find(builder: Builder, reference: str) -> Image | None:
     try:
-        image = builder.client.images.get(reference)
+        return builder.client.images.get(reference)
     except ImageNotFound:
         return None
-    if image.attrs["Architecture"] != architecture:
-        return None
+
+
+def _adopt(image: Image, own_name: str) -> ReadyImage:
     image.tag(*own_name.split(":"))
     digests = image.attrs.get("RepoDigests") or [str(image.id)]
     return ReadyImage(own_name, digests[0].rpartition("@")[2])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Protocol, TextIO
 
@@ -55,14 +56,9 @@ class RunLog:
         self.file.write(f"farm note: {text}\n")
         self.display.note(text)
 
-    def insert(self, output: Path) -> None:
-        """Add a step's own log."""
-        with output.open(encoding="utf-8", errors="replace") as file:
-            self.file.writelines(file)
-
     def begin_section(self) -> None:
         """What went wrong before this point was dealt with, and explains no later failure."""
-        self._section_start = self.file.tell()
+        self._section_start = self.path.stat().st_size
         self.reason = None
 
     def section(self) -> Iterator[str]:
@@ -74,5 +70,16 @@ class RunLog:
 
 @contextmanager
 def run_log(path: Path, display: Display) -> Iterator[RunLog]:
-    with path.open("w", buffering=1, encoding="utf-8") as file:
+    path.unlink(missing_ok=True)
+    with path.open("a", buffering=1, encoding="utf-8") as file:
         yield RunLog(path, file, display)
+
+
+def append_once(log: Path, output: Path) -> None:
+    """Add a step's own output to a run's log, unless it is there already."""
+    heading = f"== output {output.stem}\n"
+    with log.open("a+", encoding="utf-8") as file:
+        file.seek(0)
+        if heading not in file:
+            with output.open(encoding="utf-8", errors="replace") as lines:
+                file.writelines(chain([heading], lines))

@@ -2,8 +2,9 @@
 
 import os
 import re
-import tarfile
 from pathlib import Path
+
+from backports import tarfile
 
 from farm.errors import InputError, LabError
 from farm.kit.tools import ToolFailed, cached, uv

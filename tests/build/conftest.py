@@ -31,7 +31,12 @@ class Workshop(Farm):
         return [build["id"] for build in self("builds", "--json").json["builds"]]
 
     def last_log(self):
-        return max(self.store.glob("logs/*"), key=lambda path: path.stat().st_mtime).read_text()
+        return self.logs()[-1]
+
+    def logs(self):
+        """Oldest first: their names hold the time after the build's id."""
+        paths = sorted(self.store.glob("logs/*"), key=lambda path: path.name.partition("-")[2])
+        return [path.read_text() for path in paths]
 
     def cache_results(self):
         """Of the last run, by ccache's own account."""

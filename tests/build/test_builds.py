@@ -7,11 +7,11 @@ import io
 import json
 import shutil
 import subprocess
-import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
+from backports import tarfile
 from elftools.elf.elffile import ELFFile
 
 from farm.files import sha256

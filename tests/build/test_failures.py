@@ -123,6 +123,7 @@ def test_work_survives_the_end_of_farm_itself(workshop, sent, exit_code):
     assert workshop.build(gate.switch).code == 0
     assert workshop.cache_results() == {"hits": 2, "misses": 0}
     assert not list(workshop.store.glob("partial/*"))
+    assert workshop.logs()[0].count("Building CXX object") == 1
 
 
 @pytest.mark.full

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from farm.build import sources
-from farm.build.git import public
 from farm.build.locations import with_source, with_torch_wheel
 from farm.catalog import Catalog, Request
 from farm.errors import FarmError
@@ -163,4 +162,7 @@ def test_a_wheel_says_which_torch_and_python_it_is(tmp_path):
 
 
 def test_a_manifest_never_gets_a_password():
-    assert public("https://me:secret@example.invalid/a@b") == "https://example.invalid/a@b"
+    location = "https://me:secret@example.invalid/a@b.zip?token=secret"
+    assert sources.pin(package(f"{location}#sha256={'0' * 64}")).location == (
+        "https://example.invalid/a@b.zip"
+    )
