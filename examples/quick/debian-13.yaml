@@ -25,6 +25,9 @@ rules:
             src/build/aten/src/ATen/core/TensorMethods;
             do sed -i "/so PCH is invalid/a /build/$file.cpp" caffe2/CMakeLists.txt; done
           - sed -i 's|:ATen/ATen.h>|:torch/csrc/jit/python/pybind_utils.h>|' torch/CMakeLists.txt
+          - >-
+            echo 'set_source_files_properties(csrc/utils/object_ptr.cpp
+            PROPERTIES SKIP_PRECOMPILE_HEADERS ON)' >>torch/CMakeLists.txt
         env:
           OPT_LEVEL: 0
           USE_PRECOMPILED_HEADERS: 1

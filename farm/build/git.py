@@ -40,7 +40,7 @@ def export_tag(repository: str, tag: str, commit: str, destination: Path) -> Non
     if found != commit:
         raise InputError(
             "moved-tag",
-            f"The tag {tag} of {without_secrets(repository)} is at {found}, not at the pinned {commit}.",
+            f"{without_secrets(repository)} has {tag} at {found}, not at the pinned {commit}.",
             "If it was moved on purpose, update the pin.",
         )
     _git(destination, "checkout", "--quiet", commit)
