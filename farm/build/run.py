@@ -104,8 +104,8 @@ def _write_recipe(package: Package, folder: Path) -> Path:
     for number, patch in enumerate(package.patches):
         (folder / f"patches/{number:03}").mkdir(parents=True)
         shutil.copyfile(patch, folder / f"patches/{number:03}" / patch.name)
-    unwanted = {"patches": True, "source": {"location", "files"}}
-    (folder / "package.json").write_text(package.model_dump_json(exclude=unwanted), "utf-8")
+    text = package.model_dump_json(exclude={"patches": True, "source": {"location", "files"}})
+    (folder / "package.json").write_text(text, encoding="utf-8")
     return folder
 
 

@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import requests.certs
+import certifi
 
 from farm.engine.apt_keys import key_folder, key_name
 from farm.engine.builder import Builder
@@ -68,4 +68,4 @@ def _sources_list(repositories: Sequence[Repository]) -> str:
 def _ca_bundle() -> Path:
     """The certificates that this machine trusts, a company proxy's among them."""
     chosen = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
-    return Path(chosen or requests.certs.where())
+    return Path(chosen or certifi.where())

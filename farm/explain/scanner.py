@@ -11,7 +11,7 @@ from functools import cache
 from itertools import takewhile
 from typing import Any
 
-import re2  # type: ignore[import-untyped]
+import re2
 
 from farm.explain.log import LOOKAHEAD_BYTES, Passage
 from farm.explain.signature import Knowledge

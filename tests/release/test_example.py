@@ -20,6 +20,8 @@ EXAMPLE = ROOT / "examples/libtorch"
 PACKER = data_dir("docker") / "steps/libtorch.py"
 SAYS = "sum 6 on cpu"
 
+pytestmark = pytest.mark.full
+
 
 def archive_of(version, python, machine):
     def pack(out):
@@ -63,14 +65,12 @@ def test_find_package_with_jetpack_5s_cmake_on_arm64(board, tmp_path):
         assert ask(board, script, workspace.folder, *workspace.upload(parcels)) == SAYS
 
 
-@pytest.mark.full
 def test_pkg_config(libtorch, tmp_path):
     folder = shutil.copytree(EXAMPLE, tmp_path / "example")
     run("make", f"PKG_CONFIG_PATH={libtorch}/lib/pkgconfig", cwd=folder)
     assert run(folder / "hello_torch") == SAYS
 
 
-@pytest.mark.full
 def test_colcon(libtorch, tmp_path):
     colcon = (
         pip_programs(

@@ -18,6 +18,8 @@ from tests.support.published import published_wheel
 FEW_TESTS = "PYTEST_ADDOPTS=-k 'test_abi_is_as_declared or test_printing'"
 TRY_TORCH = "import torch; print(torch.__version__, torch.ones(2, 3).sum().item())"
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def night(emulator, board, tmp_path_factory):
@@ -82,7 +84,6 @@ def test_a_bundle_installs_with_no_network_at_all(emulator, tmp_path):
     assert said.endswith("aarch64 small")
 
 
-@pytest.mark.full
 def test_real_torch_installs_from_a_bundle(board, installed):
     script = '. "$1/env/bin/activate"; python -c "$2"'
     assert ask(board, script, installed, TRY_TORCH) == "2.6.0+cpu 6.0"
