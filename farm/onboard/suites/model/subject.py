@@ -125,8 +125,8 @@ def exposed(model: Any) -> Tuple[List[str], Any]:
     nodes = [
         node for node in graph.nodes() if node.kind() not in ("prim::GetAttr", "prim::Constant")
     ]
-    graph.eraseOutput(0)
     names: List[str] = []
+    copies = []
     for node in nodes:
         for result in node.outputs():
             if result.type().kind() == "TensorType":
@@ -134,11 +134,10 @@ def exposed(model: Any) -> Tuple[List[str], Any]:
                 none = graph.create("prim::Constant").insertAfter(node).output()
                 none.setType(torch._C.NoneType.get())
                 copy = graph.create("aten::clone", [result, none]).insertAfter(none.node())
-                graph.registerOutput(copy.output())
+                copies.append(copy.output())
                 names.append(f"{node.kind()} (operator {len(names) + 1})")
-    results = graph.create("prim::ListConstruct", list(graph.outputs()))
+    results = graph.create("prim::ListConstruct", copies)
     results.output().setType(torch._C.ListType.ofTensors())
-    for _ in names:
-        graph.eraseOutput(0)
+    graph.return_node().removeAllInputs()  # torch 1.10 has no Graph.eraseOutput.
     graph.registerOutput(graph.appendNode(results).output())
     return names, torch._C._create_function_from_graph("steps", graph)
