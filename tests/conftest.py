@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,8 @@ from tests.support.command import Farm
 
 # Tests reach package registries only, so base images are bootstrapped and never pulled.
 os.environ["FARM_NO_PULL"] = "1"
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
