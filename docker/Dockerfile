@@ -120,6 +120,8 @@ COPY --from=compile /out/ /
 
 FROM stock AS import
 ARG PACKAGE
+# QEMU's default CPU has every extension, and would run code that the board cannot.
+ARG QEMU_CPU
 RUN --mount=source=scripts/import-check,target=/opt/import-check \
     --mount=from=compile,source=/opt/venv,target=/opt/venv \
     --mount=from=toolchain,source=/opt/python,target=/opt/python \

@@ -26,6 +26,7 @@ def image_arguments(recipe: Recipe, cross: bool) -> dict[str, str]:
         "PIP_TOOLS": " ".join(image.pip_tools),
         "PIP_PACKAGES": " ".join(image.pip_packages),
         "PRIVATE_BLAS": recipe.packages[0].private_blas or "",
+        "QEMU_CPU": recipe.target.qemu_cpu,
         "CC": image.cc,
         "CXX": image.cxx,
         "CUDACXX": image.nvcc or "",

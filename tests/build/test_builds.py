@@ -108,6 +108,7 @@ def test_two_runs_of_one_build_compile_it_once_and_keep_its_whole_log(workshop):
     assert subprocess.run(["grep", "-r", "hunter2", workshop.store, workshop.cache]).returncode == 1
 
 
+@pytest.mark.full
 def test_check_compiles_only_the_chosen_files(workshop):
     (compiled,) = map(Path, workshop.build("--check").json["objects"])
     assert compiled.name == "torch.cpp.o"

@@ -83,6 +83,7 @@ def test_a_compile_error_is_shown_and_what_compiled_is_kept(workshop):
     assert workshop.cache_results() == {"hits": 1, "misses": 1}
 
 
+@pytest.mark.full
 def test_a_missing_feature_stops_the_build_after_configuration(workshop):
     error = refusal(workshop, workshop.build("--set=LAPACK_LIBRARY=nothing"), 3, "build-failed")
     assert "USE_LAPACK" in error["message"]

@@ -125,11 +125,13 @@ def test_nothing_outlives_the_runner(board, how):
     wait_for(lambda: not survivors(board), 10)
 
 
+@pytest.mark.full
 def test_a_file_without_tests_does_not_pass(board):
     report = board.run(suites=[], tests=[board.write("test_empty.py", "")])
     assert [(r["outcome"], r["code"]) for r in report.results] == [("failed", "no-tests")]
 
 
+@pytest.mark.full
 def test_a_conftest_that_cannot_be_imported_is_quoted(board):
     board.write("mine/conftest.py", "import no_such_module")
     (result,) = board.run(suites=[], tests=[board.write("mine/test_it.py", HANGS)]).results

@@ -108,6 +108,7 @@ def test_a_wrong_cpp_abi(board):
     assert "undefined reference" in report["boundary[flags]"]["detail"]
 
 
+@pytest.mark.full
 def test_a_libtorch_without_its_headers(board):
     libtorch = altered_libtorch(board.torch_folder, board.folder / "libtorch", {})
     (libtorch / "include").unlink()
@@ -118,6 +119,7 @@ def test_a_libtorch_without_its_headers(board):
     assert "ATen/ATen.h: No such file" in result["message"]
 
 
+@pytest.mark.full
 def test_a_board_without_a_compiler_is_the_labs_fault(board):
     (result,) = board.run("headers", {"CXX": "no-such-c++"}, suites=["link"]).results
     assert (result["outcome"], result["code"]) == ("error", "no-compiler")

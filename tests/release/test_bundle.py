@@ -54,6 +54,7 @@ def bundle(farm, build_id, *options, **settings):
     return Path(outcome.json["path"])
 
 
+@pytest.mark.full
 def test_a_failed_install_leaves_the_previous_one_working(farm):
     board = Board(farm.folder)
     first = bundle(farm, "first")
@@ -148,6 +149,7 @@ def test_a_board_that_cannot_take_it_is_refused_at_once(changes, code):
     assert refusal.value.error["code"] == code
 
 
+@pytest.mark.full
 def test_farm_install_on_a_fleet(farm):
     stored(farm, "good", name="tiny", python=PYTHON)
     stored(farm, "broken", None, name="tiny", python=PYTHON, source="raise SystemExit('no')")
