@@ -5,6 +5,8 @@ import pytest
 
 from tests.onboard.board import Board, recent_torch
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):

@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.onboard.board import ONBOARD, altered_libtorch, cached
 
 CONFIG = "share/cmake/Torch/TorchConfig.cmake"
