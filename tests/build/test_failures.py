@@ -148,14 +148,12 @@ def test_a_useless_patch_fails_the_build(workshop, removed, added, reason):
 
 
 @pytest.mark.full
-def test_a_canary_mismatch_fails_cross_and_makes_auto_fall_back(workshop):
+def test_without_x86_tools_cross_fails_and_auto_falls_back(workshop):
     lab = workshop.folder / "lab"
     lab.mkdir()
-    # Swapping in x86's limits.h stands for host tools that do not use the image's own headers.
-    (lab / "debian-13.yaml").write_text("image: {host_programs: [/usr/include/limits.h]}")
+    (lab / "debian-13.yaml").write_text("image: {host_base: {reference: no-such-image}}")
     catalogs = (f"--catalog={CATALOG}", f"--catalog={lab}")
-    error = refusal(workshop, workshop.build(*catalogs, "--mode=cross"), 3, "build-failed")
-    assert "canary" in error["message"]
+    refusal(workshop, workshop.build(*catalogs, "--mode=cross"), 4, "base-image-unavailable")
 
     fallen_back = workshop.build(*catalogs)
     assert "Falling back to --mode emulated" in fallen_back.err

@@ -64,7 +64,7 @@ def test_a_cuda_build_without_a_gpu_is_not_called_cpu_only(board):
 def test_torchvisions_nms_runs_on_the_cpu(board):
     def make(folder):
         machine = Destination("3.6", platform.machine(), "2.27")
-        vision = published_wheel("torchvision==0.11.3", "3.6.15", machine.machine)
+        vision = published_wheel("torchvision==0.11.2", "3.6.15", machine.machine)
         for wheel in [vision, *resolve(["pillow"], machine)]:
             shutil.unpack_archive(wheel, folder, "zip")
 
