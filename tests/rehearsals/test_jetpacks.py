@@ -1,0 +1,125 @@
+"""The recipes of JetPack 4, 5 and 6, on Debian bases and a stand-in for NVIDIA's repository."""
+
+import re
+import shutil
+import tarfile
+import zipfile
+from contextlib import contextmanager
+from pathlib import PurePath
+
+import pytest
+
+from farm.catalog import Catalog, Request
+from farm.engine.mirror import debian_mirror
+from farm.files import download
+from tests.catalog.test_patches import DEBIAN_SOURCE, patched_file
+from tests.onboard.board import cached
+from tests.rehearsals import parts
+from tests.rehearsals.repository import Repository
+from tests.rehearsals.stage import gpus_of, needed_by
+from tests.support.miniature import FILES, make_checkout
+from tests.support.published import published_wheel
+
+NVIDIAS = re.compile(r"cuda-|libcu|libnv")
+
+pytestmark = pytest.mark.full
+
+
+@contextmanager
+def nvidia(rehearsal, recipe, nvcc):
+    """Every package that the recipe asks NVIDIA for. Only the compiler and its headers are real."""
+    image, cuda, files = recipe.image, recipe.target.cuda, rehearsal.folder / "packages"
+    wanted = filter(NVIDIAS.match, image.stock_packages + image.build_packages)
+    arm64 = {name: (None, {}) for name in wanted}
+    compiler = next(name for name in arm64 if re.match(r"cuda-(nvcc|toolkit)-", name))
+    arm64[compiler] = (parts.cuda_toolkit(nvcc, "arm64", cuda, files / "arm64"), {})
+    (files / "cudnn/usr/include").mkdir(parents=True)
+    (files / "cudnn/usr/include/cudnn.h").touch()
+    arm64[next(name for name in arm64 if re.match(r"libcudnn\d-dev", name))] = (files / "cudnn", {})
+    arm64["libjpeg8"] = (None, {"Depends": "libjpeg62-turbo"})  # Ubuntu's name for it.
+    (x86_compiler,) = filter(NVIDIAS.match, image.host_packages)
+    amd64 = {x86_compiler: (parts.cuda_toolkit(nvcc, "amd64", cuda, files / "amd64"), {})}
+
+    repository, suite = Repository("nvidia"), image.repositories[0].suite
+    repository.publish("common", suite, "arm64", arm64)
+    repository.publish("x86_64", suite, "amd64", amd64)
+    rehearsal.use_repositories(
+        recipe.target.platform,
+        repositories=repository.entry("common", suite),
+        host_repositories=repository.entry("x86_64", suite),
+    )
+    with repository.serving():
+        yield
+
+
+def resolve(**request):
+    return Catalog.load().resolve(Request(**request))
+
+
+def upstream_files(names):
+    """From PyTorch 1.13.1, for the patches to apply to."""
+
+    def extract(folder):
+        path, sha256 = DEBIAN_SOURCE
+        with tarfile.open(download(f"{debian_mirror()}/{path}", sha256)) as archive:
+            for member in archive:
+                if (name := member.name.partition("/")[2]) in names:
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).write_bytes(archive.extractfile(member).read())
+
+    return cached("-".join(PurePath(name).stem for name in sorted(names)), extract)
+
+
+def test_jetpack_4_with_its_patches_and_the_old_way_of_calling_nvcc(rehearsal):
+    recipe = resolve(target="nano", python="3.9")
+    checkout, patches = make_checkout(rehearsal.folder), recipe.packages[0].patches
+    shutil.copytree(upstream_files(set(map(patched_file, patches))), checkout, dirs_exist_ok=True)
+    with zipfile.ZipFile(published_wheel("torch==1.10.2", "3.6.15", "aarch64")) as wheel:
+        modules = [name for name in wheel.namelist() if "/Modules_CUDA_fix/" in name]
+        wheel.extractall(rehearsal.folder, modules)
+    shutil.move(rehearsal.folder / "torch/share/cmake/Caffe2/Modules_CUDA_fix", checkout / "cmake")
+    with nvidia(rehearsal, recipe, nvcc="11.2"):
+        rehearsal.build("--target=nano", f"--source={checkout}")
+    assert "nvcc is /opt/farm/launch-nvcc" in rehearsal.log
+    assert rehearsal.log.count("patching file") == len(patches) == 3
+    assert "imported torch 1.10.2+jp4.6.sm53" in rehearsal.log
+    assert set(gpus_of(rehearsal.extract("torch", "torch/lib/libtorch_cuda.so"))) == {"sm_53"}
+
+
+def test_jetpack_5_loads_its_own_openblas_beside_the_systems(rehearsal):
+    with nvidia(rehearsal, resolve(target="xavier"), nvcc="11.2"):
+        rehearsal.build("--target=xavier", f"--source={make_checkout(rehearsal.folder)}")
+    assert "imported torch 2.1.2+jp5.1.sm72" in rehearsal.log
+    assert "torch gets 42 from OpenBLAS 0.3.28" in rehearsal.log
+    assert "the system has OpenBLAS 0.3.13" in rehearsal.log
+    needed = needed_by(rehearsal.extract("torch", "torch/lib/libtorch.so"))
+    assert [name for name in needed if "blas" in name] == ["libscipy_openblas.so"]
+    assert set(gpus_of(rehearsal.extract("torch", "torch/lib/libtorch_cuda.so"))) == {"sm_72"}
+
+
+def test_jetpack_5_builds_real_torchvision(rehearsal):
+    torch = published_wheel("torch==1.13.1", "3.9", "aarch64")
+    rehearsal.overlay("boards", "xavier: {gpu: null}")  # Or the audit would refuse that torch.
+    with nvidia(rehearsal, resolve(target="xavier"), nvcc="11.2"):
+        rehearsal.build("--target=xavier", f"--torch-wheel={torch}", "--with=torchvision")
+    assert "imported torchvision 0.14.1+jp5.1" in rehearsal.log
+    assert "libtorch_cpu.so" in needed_by(rehearsal.extract("torchvision", "torchvision/_C.so"))
+    assert "libjpeg.so.62" in needed_by(rehearsal.extract("torchvision", "torchvision/image.so"))
+
+
+def test_jetpack_6_with_scikit_build_core_and_a_python_of_its_own(rehearsal):
+    checkout, version = make_checkout(rehearsal.folder), "2.14.1+jp6.1.sm87"
+    (checkout / "setup.py").unlink()
+    project = (FILES / "scikit-build-core.toml").read_text().replace("<version>", version)
+    (checkout / "pyproject.toml").write_text(project)
+    (checkout / "torch/version.py").write_text(f"__version__ = {version!r}\n")
+    rehearsal.env["FARM_PYTHONS"] = str(parts.standalone_pythons("3.10"))
+    cpuinfo = checkout / "third_party/cpuinfo/src/arm/linux/aarch64-isa.c"
+    cpuinfo.parent.mkdir(parents=True)
+    cpuinfo.write_text('cpuinfo_log_error("prctl(PR_SVE_GET_VL) failed");\n')
+    with nvidia(rehearsal, resolve(target="orin", torch="2.14.1"), nvcc="12.4"):
+        rehearsal.build("--target=orin", "--torch=2.14.1", "--python=3.10", f"--source={checkout}")
+    assert rehearsal.wheel("torch").name == f"torch-{version}-cp310-cp310-linux_aarch64.whl"
+    assert f"imported torch {version}" in rehearsal.log
+    assert "scikit-build-core" in rehearsal.log
+    assert set(gpus_of(rehearsal.extract("torch", "torch/lib/libtorch_cuda.so"))) == {"sm_87"}
