@@ -24,6 +24,9 @@ FROM scratch AS apt-scripts
 COPY scripts/apt-install scripts/x86-runtime.sh /
 COPY --from=keys / /keys/
 
+FROM scratch AS pip-scripts
+COPY --chmod=755 scripts/pip-install scripts/host-python scripts/x86-runtime.sh /
+
 FROM scratch AS tool-scripts
 COPY --chmod=755 scripts/use-host-tools scripts/x86-runtime.sh /
 
@@ -38,9 +41,9 @@ RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
 COPY --from=host-python / /opt/python/
 ARG FARM_PYTHON
 ARG HOST_PIP_PACKAGES
-RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,target=/opt/pip \
+RUN --mount=from=pip-scripts,target=/opt/farm --mount=from=pip,target=/opt/pip \
     --mount=type=secret,id=ca --mount=type=secret,id=pip \
-    PATH=/opt/python/bin:$PATH sh /opt/pip-install python$FARM_PYTHON /opt/tools $HOST_PIP_PACKAGES
+    PATH=/opt/python/bin:$PATH /opt/farm/pip-install python$FARM_PYTHON /opt/tools $HOST_PIP_PACKAGES
 
 FROM base-${HOST} AS host-base
 FROM tools-${HOST} AS host-tools
@@ -69,11 +72,11 @@ RUN --mount=source=scripts/make-venv,target=/opt/farm/make-venv \
 ARG PIP_TOOLS
 ARG PIP_PACKAGES
 ARG PRIVATE_BLAS
-RUN --mount=source=scripts/pip-install,target=/opt/pip-install --mount=from=pip,target=/opt/pip \
-    --mount=type=secret,id=ca --mount=type=secret,id=pip \
-    sh /opt/pip-install /opt/venv/bin/python /opt/tools $PIP_TOOLS && \
-    sh /opt/pip-install /opt/venv/bin/python /opt/private-blas $PRIVATE_BLAS && \
-    sh /opt/pip-install /opt/venv/bin/python '' $PIP_PACKAGES
+RUN --mount=from=pip-scripts,target=/opt/farm --mount=from=pip,target=/opt/pip \
+    --mount=type=secret,id=ca --mount=type=secret,id=pip --mount=from=host-tools,target=/opt/host \
+    install='/opt/farm/pip-install /opt/venv/bin/python' && \
+    $install /opt/tools $PIP_TOOLS && $install /opt/private-blas $PRIVATE_BLAS && \
+    $install /opt/venv/lib/python$FARM_PYTHON/site-packages $PIP_PACKAGES
 
 
 # The toolchain, ready for its mode. From here on, every RUN must mount the host tools.
@@ -103,6 +106,8 @@ ENV CMAKE_C_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
     CCACHE_DIR=/cache/ccache CCACHE_TEMPDIR=/tmp/ccache CCACHE_MAXSIZE=20G CCACHE_DEPEND=1 \
     CCACHE_COMPILERCHECK=content CCACHE_NOHASHDIR=1 CCACHE_STATSLOG=/tmp/ccache.log \
     CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,pch_defines,time_macros
+# The board's CPU is also a quarter quicker to emulate than QEMU's default.
+ARG QEMU_CPU
 ARG CACHE_ID
 # A new value runs this step again. --no-cache would erase the compiler cache too.
 ARG ATTEMPT

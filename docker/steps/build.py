@@ -23,8 +23,13 @@ OUT = Path("/out")
 GIVEN_WHEELS = Path("/wheels")
 
 
-def install(wheel: Path) -> None:
-    wheels.unpack(wheel, next(Path("/opt/venv/lib").glob("python*/site-packages")))
+def install(journal: Journal, wheel: Path) -> None:
+    site = next(Path("/opt/venv/lib").glob("python*/site-packages"))
+    wheels.unpack(wheel, site)
+    # In cross mode, where this Python is x86's. Under QEMU, making bytecode is most of an import.
+    if os.uname().machine != "aarch64":
+        package = str(site / wheel.name.partition("-")[0])
+        journal.run([sys.executable, "-m", "compileall", "-qq", "-j0", package])
 
 
 def apply_patch(journal: Journal, patch: Path) -> None:
@@ -47,9 +52,21 @@ def cache_extension_builds() -> None:
     folder.mkdir()
     for variable in ("CC", "CXX"):
         (folder / os.environ[variable]).symlink_to("/usr/bin/ccache")
+    if "PRECOMPILE" in os.environ:
+        cxx = folder / os.environ["CXX"]
+        cxx.unlink()
+        cxx.write_text(f'#!/bin/sh\nexec sh /opt/steps/precompile {shutil.which(cxx.name)} "$@"\n')
+        cxx.chmod(0o755)
     os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
     if "CUDACXX" in os.environ:
-        os.environ["PYTORCH_NVCC"] = f"/opt/farm/launch-heavy {os.environ['CUDACXX']}"
+        os.environ["PYTORCH_NVCC"] = "/opt/farm/launch-nvcc"
+
+
+def stand_in_for_the_driver() -> None:
+    """An extension's build imports torch, which may need libcuda. The toolkit has a stub of it."""
+    stub, driver = Path("/usr/local/cuda/lib64/stubs/libcuda.so"), Path("/usr/lib/libcuda.so.1")
+    if stub.exists() and not os.path.lexists(str(driver)):
+        driver.symlink_to(stub)
 
 
 def prepare(journal: Journal, package: Dict[str, Any]) -> None:
@@ -57,9 +74,10 @@ def prepare(journal: Journal, package: Dict[str, Any]) -> None:
     for patch in sorted(Path("/recipe/patches").glob("*/*")):
         apply_patch(journal, patch)
     for wheel in GIVEN_WHEELS.glob("*.whl"):
-        install(wheel)
+        install(journal, wheel)
     if package["name"] != "torch":
         cache_extension_builds()
+        stand_in_for_the_driver()
     if package["private_blas"]:
         blas.link_in_place_of_the_systems(journal)
     for line in package["prepare"]:
@@ -89,7 +107,7 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
         journal.tell("phase", "packing libtorch")
         libtorch.pack(tree, wheel.name.split("-")[1], OUT)
     shutil.rmtree(str(tree))
-    install(OUT / wheel.name)  # For the import stage, which would unpack it under QEMU.
+    install(journal, OUT / wheel.name)  # For the import stage, which would unpack it under QEMU.
 
 
 def main() -> int:

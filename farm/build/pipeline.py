@@ -32,7 +32,7 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
         stored = None if options.rebuild else store.find(identifier)
         if stored and all(artifact.path.exists() for artifact in stored.artifacts):
             return stored
-        with _start(recipe, pins, options, store, display) as (run, folders):
+        with _start(identifier, recipe, pins, options, store, display) as (run, folders):
             files = run.compile(folders, *recipe.packages, check=False)
             _require_sound(files, recipe, run, store)
             return store.add(_manifest(recipe, pins, run, files), run.scratch)
@@ -46,9 +46,10 @@ def check(recipe: Recipe, options: Options, store: Store, display: Display) -> l
         raise InputError("usage", message, "Leave out --check: the companions build in minutes.")
     recipe = recipe.model_copy(update={"packages": (torch,)})
     pins = [sources.pin(torch)]
+    identifier = build_id(recipe, pins)
     with (
-        _turn(store, build_id(recipe, pins), display),
-        _start(recipe, pins, options, store, display) as (run, folders),
+        _turn(store, identifier, display),
+        _start(identifier, recipe, pins, options, store, display) as (run, folders),
     ):
         objects = run.compile(folders, torch, check=True)
         return store.set_aside("checks", run.build_id, objects)
@@ -70,10 +71,14 @@ def _turn(store: Store, identifier: str, display: Display) -> Iterator[None]:
 
 @contextmanager
 def _start(
-    recipe: Recipe, pins: Sequence[PinnedSource], options: Options, store: Store, display: Display
+    identifier: str,
+    recipe: Recipe,
+    pins: Sequence[PinnedSource],
+    options: Options,
+    store: Store,
+    display: Display,
 ) -> Iterator[tuple[Run, dict[str, Path]]]:
     """Everything up to the first compile, the quickest checks first."""
-    identifier = build_id(recipe, pins)
     name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
     with store.scratch(identifier) as scratch, open_builder(options) as builder:
         choose_mode(options.mode, builder.architecture)

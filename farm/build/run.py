@@ -58,7 +58,7 @@ class Run:
             arguments["ATTEMPT"] = self.name
         contexts = {
             "source": source,
-            "recipe": _write_recipe(package, folder / "recipe"),
+            "recipe": write_recipe(package, folder / "recipe"),
             "wheels": _link_torch(made, folder / "wheels"),
         }
         secrets = {"run": self._write_settings(package, check, folder / "run.json")}
@@ -98,7 +98,7 @@ class Run:
                 append_once(log, output)
 
 
-def _write_recipe(package: Package, folder: Path) -> Path:
+def write_recipe(package: Package, folder: Path) -> Path:
     """What docker/steps/build.py reads. It names no path, or a moved file would miss the cache."""
     folder.mkdir(parents=True)
     for number, patch in enumerate(package.patches):

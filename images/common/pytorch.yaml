@@ -31,6 +31,7 @@ packages:
     env:
       BUILD_VERSION: <version>
       PYTORCH_VERSION: <torch_version>
+      PRECOMPILE: torch/types.h torch/library.h  # For docker/steps/precompile.
       TORCHVISION_USE_FFMPEG: 0
       TORCHVISION_USE_VIDEO_CODEC: 0
       TORCHVISION_USE_WEBP: 0
@@ -71,7 +72,10 @@ rules:
         env: {FORCE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>}  # The builder has no GPU to detect.
       torchaudio:
         env: {USE_CUDA: 1, TORCH_CUDA_ARCH_LIST: <gpus>, CUDAHOSTCXX: /usr/bin/g++-<gcc>}
-  # Earlier releases run nvcc as a custom command, which waits for the whole CPU library.
+  # These run nvcc as a custom command, which has no launcher and waits for the whole CPU library.
+  - when: {cuda: ">0", torch: <1.11}
+    packages:
+      torch: {env: {CUDA_NVCC_EXECUTABLE: /opt/farm/launch-nvcc}}
   - when: {cuda: ">0", torch: ">=1.11"}
     packages:
       torch: {check: ['/native/cuda/(Fill|Abs)Kernel\.cu\.o$']}

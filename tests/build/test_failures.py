@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from farm.build.failure import describe
+from farm.engine.buildx import StageFailed
+from farm.engine.log import run_log
 from tests.support.miniature import CATALOG, Gate, commit, git
 
 
@@ -158,3 +161,11 @@ def test_without_x86_tools_cross_fails_and_auto_falls_back(workshop):
     fallen_back = workshop.build(*catalogs)
     assert "Falling back to --mode emulated" in fallen_back.err
     assert fallen_back.json["plan"]["mode"] == "emulated"
+
+
+def test_the_builders_lack_of_a_gpu_is_not_blamed(tmp_path):
+    with run_log(tmp_path / "log", display=None) as log:
+        log.line("cuda/__init__.py:129: UserWarning: CUDA initialization: Found no NVIDIA driver")
+        log.line("nms.cpp:5:10: fatal error: torch/types.h: No such file or directory")
+        error = describe(StageFailed(killed=False), log)
+    assert error.message.endswith("torch/types.h: No such file or directory")

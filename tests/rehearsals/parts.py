@@ -134,17 +134,22 @@ def driver_and_cudnn(root):
 
 
 def debian_cuda_wheel():
-    """Debian's python3-torch-cuda as a wheel. Its libraries and headers stay apt's to install."""
+    """Debian's python3-torch-cuda as a wheel. Its libraries stay apt's to install."""
 
     def make(folder):
         folder.mkdir()
         site = unpacked("python3-torch-cuda", "2.6.0", "arm64") / "usr/lib/python3/dist-packages"
-        cmake = unpacked("libtorch-cuda-dev", "2.6.0", "arm64") / LIBRARIES / "cmake"
+        development = unpacked("libtorch-cuda-dev", "2.6.0", "arm64")
+        places = {
+            site: "",
+            development / LIBRARIES / "cmake": "torch/share/cmake",
+            development / "usr/include": "torch/include",
+        }
         opened = f"./{LIBRARIES}/libtorch_global_deps.so*"  # Python opens this one by its path.
         libraries = unpacked("libtorch-cuda-2.6", "2.6.0", "arm64", opened) / LIBRARIES
         tag, info = "cp313-cp313-linux_aarch64", "torch-2.6.0+debian.dist-info"
         with zipfile.ZipFile(folder / f"torch-2.6.0+debian-{tag}.whl", "w") as wheel:
-            for top, prefix in ((site, ""), (cmake, "torch/share/cmake")):
+            for top, prefix in places.items():
                 for parent, _, names in os.walk(top):
                     for path in (Path(parent, name) for name in names):
                         unwanted = ".egg-info" in parent or path.match("bin/test_*")
@@ -154,8 +159,7 @@ def debian_cuda_wheel():
             wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nTag: {tag}\n")
             name = "libtorch_global_deps.so"
             wheel.write(libraries / f"{name}.2.6", f"torch/lib/{name}")
-            for empty in (f"{info}/RECORD", "torch/include/.keep"):
-                wheel.writestr(empty, "")
+            wheel.writestr(f"{info}/RECORD", "")
 
-    (wheel,) = cached("debian-cuda-torch", make).iterdir()
+    (wheel,) = cached("debian-cuda-torch-2.6", make).iterdir()
     return wheel

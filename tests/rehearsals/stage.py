@@ -17,10 +17,11 @@ class Rehearsal(Farm):
     def __init__(self, folder):
         super().__init__(folder)
         (folder / "lab").mkdir()
-        self.env |= GIT_ENV | {"FARM_CATALOG": f"{CATALOG}:{folder / 'lab'}"}
+        self.env |= GIT_ENV | {"FARM_CATALOG": str(CATALOG)}
 
     def overlay(self, name, text):
         (self.folder / f"lab/{name}.yaml").write_text(text)
+        self.env["FARM_CATALOG"] = f"{CATALOG}:{self.folder / 'lab'}"
 
     def use_repositories(self, platform, **entries):
         lines = [f"  {key}: !replace {json.dumps([entry])}" for key, entry in entries.items()]

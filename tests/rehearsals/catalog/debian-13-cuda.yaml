@@ -1,4 +1,4 @@
-# For Debian's CUDA torch as a --torch-wheel, whose libraries and headers come from apt.
+# For Debian's CUDA torch as a --torch-wheel, whose libraries come from apt.
 system:
   libraries: [libtorch.so.2.6, libtorch_cpu.so.2.6, libtorch_cuda.so.2.6, libtorch_python.so.2.6,
               libc10.so.2.6, libc10_cuda.so.2.6, libshm.so.2.6, libcudnn.so.9]

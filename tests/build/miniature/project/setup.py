@@ -2,13 +2,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from setuptools import Distribution, setup
-
-
-class Compiled(Distribution):
-    def has_ext_modules(self):
-        return True
-
+from setuptools import Extension, setup
 
 version = os.environ["PYTORCH_BUILD_VERSION"]
 prefix = f"-DCMAKE_INSTALL_PREFIX={Path('torch').resolve()}"
@@ -21,5 +15,5 @@ setup(
     version=version,
     packages=["torch"],
     package_data={"torch": ["lib/*", "include/*", "share/cmake/Torch/*"]},
-    distclass=Compiled,
+    ext_modules=[Extension("torch._C", ["src/module.c"])],
 )
