@@ -11,7 +11,7 @@ system:
               libnvJitLink.so.12, libnvToolsExt.so.1]
 
 needs: {disk: 25, memory: 6}
-evidence: published facts
+evidence: rehearsed
 
 image:
   debian_components: [contrib, non-free]

@@ -106,4 +106,4 @@ rules:
   - when: {compiles: torch}
     evidence: built
   - when: {compiles: [torchvision, torchaudio]}
-    evidence: published facts
+    evidence: rehearsed
