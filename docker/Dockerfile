@@ -112,10 +112,11 @@ ARG CACHE_ID
 # A new value runs this step again. --no-cache would erase the compiler cache too.
 ARG ATTEMPT
 WORKDIR /build/src
+# ccache remembers the hashes of headers only if its temporary folder is not on an overlay.
 RUN --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
     --mount=from=recipe,target=/recipe --mount=from=wheels,target=/wheels \
     --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
-    --mount=type=secret,id=run,required=true \
+    --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
     /opt/farm/host-python -B /opt/steps/build.py
 
 
