@@ -156,7 +156,9 @@ CMD ["/opt/farm/start-board"]
 
 FROM --platform=linux/arm64 ${BASE_IMAGE} AS measure
 ARG ATTEMPT
-RUN --mount=source=scripts/measure-builder,target=/measure sh /measure >/resources.json
+# An old QEMU lacks this CPU or crashes in ldconfig. Here that shows in seconds.
+ARG QEMU_CPU
+RUN --mount=source=scripts/measure-builder,target=/measure ldconfig && sh /measure >/resources.json
 
 FROM scratch AS resources
 COPY --from=measure /resources.json /

@@ -53,7 +53,7 @@ orin-nano:
 
 thor:
   gpu: 11.0
-  qemu_cpu: neoverse-n2
+  qemu_cpu: cortex-a76  # A subset of its Neoverse, which only the newest QEMUs come near.
   soc: [tegra264, tegra26x]
   power_modes: [MAXN]
 

@@ -12,6 +12,8 @@ from typing import List
 from journal import Journal
 
 BUILD_PATH = r"/build/src\b[^\s\";)]*"
+# Older releases pass it on to programs, and only its development package has this file.
+BLAS_PATH = r"/usr/lib/aarch64-linux-gnu/libopenblas\.so(?=[;\"])"
 
 
 def files(tree: Path) -> List[Path]:
@@ -48,7 +50,7 @@ def relocate_cmake(config: Path) -> None:
     text = config.read_text(encoding="utf-8")
     # Some releases leave the flag without a value. Ubuntu's and Debian's gcc use the new ABI.
     fixed = text.replace('_GLIBCXX_USE_CXX11_ABI="', '_GLIBCXX_USE_CXX11_ABI=1"')
-    config.write_text(re.sub(BUILD_PATH + ";?", "", fixed), encoding="utf-8")
+    config.write_text(re.sub(f"({BUILD_PATH}|{BLAS_PATH});?", "", fixed), encoding="utf-8")
 
 
 def relocate(journal: Journal, tree: Path) -> None:

@@ -34,7 +34,7 @@ def prepare(
 ) -> Toolchain:
     mode = choose_mode(options.mode, builder.architecture)
     base = provide(builder, recipe.image.base, "arm64", log.display.phase)
-    resources = _measure(builder, base.reference, scratch, log)
+    resources = _measure(builder, base.reference, recipe.target.qemu_cpu, scratch, log)
     require(check_resources(resources, recipe.needs))
     try:
         inputs, versions = _make_image(builder, recipe, mode, scratch, log)
@@ -53,9 +53,9 @@ def prepare(
     return Toolchain(mode, inputs, versions, base.digest, resources)
 
 
-def _measure(builder: Builder, base_image: str, scratch: Path, log: RunLog) -> Resources:
-    inputs = buildx.Inputs({"BASE_IMAGE": base_image, "ATTEMPT": secrets.token_hex(4)})
-    folder = _export(builder, "resources", inputs, scratch, log)
+def _measure(builder: Builder, base: str, qemu_cpu: str, scratch: Path, log: RunLog) -> Resources:
+    arguments = {"BASE_IMAGE": base, "QEMU_CPU": qemu_cpu, "ATTEMPT": secrets.token_hex(4)}
+    folder = _export(builder, "resources", buildx.Inputs(arguments), scratch, log)
     return Resources.model_validate_json((folder / "resources.json").read_bytes())
 
 

@@ -85,6 +85,6 @@ def _emulation(builder: Builder) -> Check:
         name="emulation",
         ok=runs,
         found=f"arm64 programs run {how}" if runs else "arm64 programs do not run",
-        fix="Install the package qemu-user-static, or run `docker run --privileged --rm "
-        "tonistiigi/binfmt --install arm64`. WSL forgets it at each restart.",
+        fix="Run `docker run --privileged --rm tonistiigi/binfmt --install arm64`, or install "
+        "qemu-user-static if it is 8.2 or later. WSL forgets it at each restart.",
     )

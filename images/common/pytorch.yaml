@@ -54,6 +54,15 @@ rules:
     packages:
       torch: {build: python -m build --wheel --no-isolation --skip-dependency-check}
 
+  # These torchaudios call git and download archives while they build. The decoder needs those.
+  - when: {torch: ">=1.8,<2.1"}
+    packages:
+      torchaudio:
+        prepare:
+          - sed -i -E '/^ +_fetch_third_party_libraries\(\)$/d' setup.py
+          - patch -p1 --directory third_party/kaldi/submodule --input ../kaldi.patch
+        env: {BUILD_CTC_DECODER: 0}
+
   - when: {cuda: ">0"}
     packages:
       torch:

@@ -64,6 +64,7 @@ def test_libtorch_names_no_build_path(built, tmp_path):
     root = tmp_path / "libtorch"
     config = (root / "share/cmake/Torch/TorchConfig.cmake").read_text()
     assert "/build/src" not in config
+    assert '"c10;torch"' in config
     assert "-D_GLIBCXX_USE_CXX11_ABI=1" in config
     assert (root / "include/answer.h").exists()
     with (root / "lib/libtorch.so").open("rb") as file:

@@ -71,6 +71,15 @@ def test_an_unknown_builder(workshop):
     refusal(workshop, workshop.build("--builder=nobody"), 2, "unknown-builder")
 
 
+def test_a_qemu_without_the_boards_cpu_is_found_before_the_image_is_made(workshop):
+    lab = workshop.folder / "lab"
+    lab.mkdir()
+    (lab / "boards.yaml").write_text("debian: {qemu_cpu: cortex-a999}")
+    outcome = workshop.build(f"--catalog={CATALOG}", f"--catalog={lab}")
+    assert "Replace QEMU" in refusal(workshop, outcome, 3, "build-failed")["fix"]
+    assert "toolchain" not in outcome.err
+
+
 def test_a_compile_error_is_shown_and_what_compiled_is_kept(workshop):
     source = workshop.checkout / "src/torch.cpp"
     sound = source.read_text()

@@ -35,6 +35,8 @@ qemu-crash:
   - |
     qemu: uncaught target signal 11 (Segmentation fault) - core dumped
     g++: internal compiler error: Segmentation fault signal terminated program cc1plus
+qemu-too-old:
+  - "qemu-aarch64: unable to find CPU model 'cortex-a76'"
 docker-permission:
   - "permission denied while trying to connect to the Docker daemon socket at unix:///run/docker.sock"
 docker-not-running:

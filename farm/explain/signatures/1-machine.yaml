@@ -67,7 +67,12 @@
     - 'qemu: uncaught target signal 11\b|QEMU internal SIG|qemu\S*: .*Assertion .* failed'
     - 'libc-bin .*(?:exit status 139|Segmentation fault)'
   cause: A program crashed under QEMU. Older releases of QEMU do that at random on newer kernels, often in ldconfig or the compiler.
-  fix: Register a current QEMU and check it with `farm doctor`. `--mode cross` emulates far less, and `--mode native` on arm64 nothing.
+  fix: Replace QEMU with 8.2 or later, by `docker run --privileged --rm tonistiigi/binfmt --uninstall qemu-aarch64 --install arm64`. `farm build --on HOST` needs no QEMU.
+
+- code: qemu-too-old
+  match: ['qemu\S*: unable to find CPU model']
+  cause: This QEMU has no model of the board's CPU. The Cortex-A76 came with QEMU 7.1.
+  fix: Replace QEMU with 8.2 or later, by `docker run --privileged --rm tonistiigi/binfmt --uninstall qemu-aarch64 --install arm64`. `farm build --on HOST` needs no QEMU.
 
 - code: docker-permission
   match: ['permission denied while trying to connect to the Docker']
