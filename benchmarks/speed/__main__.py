@@ -1,0 +1,46 @@
+"""Measures `farm build` against its goals. Takes about half an hour on two cores."""
+
+import argparse
+import json
+
+from benchmarks.speed import side_by_side, whole_builds
+from benchmarks.speed.figure import Figure
+
+GOALS = {
+    "cxx_speedup": "9 or more",
+    "cuda_speedup": "5 or more",
+    "over_bare_compiler": "1.05 or less",
+    "emulated_share": "0.03 or less",
+    "image_speedup": "3 or more",
+    "repeat_seconds": "2 or less",
+    "patch_share": "0.10 or less",
+    "second_python_share": "0.20 or less",
+}
+PARTS = ("compilers", "image", "builds")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--only", choices=PARTS, action="append", help="measure this part alone")
+    options = parser.parse_args()
+    parts = options.only or PARTS
+
+    figures = dict.fromkeys(GOALS, Figure(None, "left out by --only"))
+    if "builds" in parts:
+        figures |= whole_builds.measure()
+    if "image" in parts:
+        figures |= side_by_side.image()
+    if "compilers" in parts:
+        figures |= side_by_side.compilers()
+
+    values = {key: figure.value and round(figure.value, 3) for key, figure in figures.items()}
+    if options.json:
+        bases = {key: figure.basis for key, figure in figures.items()}
+        print(json.dumps(values | {"basis": bases}, indent=2))
+        return
+    for key, figure in figures.items():
+        print(f"{key:20} {json.dumps(values[key]):>7}   goal: {GOALS[key]}\n    {figure.basis}")
+
+
+main()
