@@ -103,7 +103,7 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
         if package["private_blas"]:
             blas.ship(tree)
         wheels.pack(tree, OUT / wheel.name)
-    if package["name"] == "torch":
+    if (tree / "torch/lib/libtorch.so").exists():  # A distribution's torch uses the system's.
         journal.tell("phase", "packing libtorch")
         libtorch.pack(tree, wheel.name.split("-")[1], OUT)
     shutil.rmtree(str(tree))

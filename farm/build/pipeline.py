@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from farm.audit import audit, read
-from farm.build import sources, toolchain
+from farm.build import archives, sources, toolchain
 from farm.build.cache import CompilerCache
 from farm.build.jobs import size_jobs
 from farm.build.planning import Options, build_id, choose_mode, make_plan
@@ -32,6 +32,7 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
         stored = None if options.rebuild else store.find(identifier)
         if stored and all(artifact.path.exists() for artifact in stored.artifacts):
             return stored
+        _require_sound_given_wheels(recipe)
         with _start(identifier, recipe, pins, options, store, display) as (run, folders):
             files = run.compile(folders, *recipe.packages, check=False)
             _require_sound(files, recipe, run, store)
@@ -94,6 +95,19 @@ def _start(
             jobs = size_jobs(cores, memory, recipe.needs, options.jobs)
             cache = CompilerCache(recipe.target.platform)
             yield Run(identifier, name, builder, tools, jobs, options, cache, scratch, log), folders
+
+
+def _require_sound_given_wheels(recipe: Recipe) -> None:
+    """The last audit would find the same, but only after compiling the companions."""
+    for package in recipe.packages:
+        if package.source.kind != "wheel":
+            continue
+        path = archives.fetch(package.source.files[0])
+        findings = audit(path, recipe.target).findings
+        if errors := [finding for finding in findings if finding.severity == "error"]:
+            listed = "\n".join(f"{error.code}: {error.message}" for error in errors)
+            message = f"{path.name} would not work on {recipe.target.name}:\n{listed}"
+            raise ArtifactError("audit-failed", message, errors[0].fix)
 
 
 def _require_sound(files: Sequence[Path], recipe: Recipe, run: Run, store: Store) -> None:

@@ -13,6 +13,7 @@ import pytest
 from farm.build.failure import describe
 from farm.engine.buildx import StageFailed
 from farm.engine.log import run_log
+from tests.audit import making
 from tests.support.miniature import CATALOG, Gate, commit, git
 
 
@@ -69,6 +70,24 @@ def test_an_unknown_target(workshop):
 
 def test_an_unknown_builder(workshop):
     refusal(workshop, workshop.build("--builder=nobody"), 2, "unknown-builder")
+
+
+def test_a_given_wheel_for_another_board_is_refused_before_the_engine_is_asked(farm):
+    wheel = making.wheel(farm.folder, making.torch_files(code=["sm_87"]))
+    options = ("--target=xavier", f"--torch-wheel={wheel}", "--json")
+    outcome = farm("build", *options, env={"DOCKER_HOST": f"unix://{farm.folder}/none.sock"})
+    assert (outcome.code, outcome.json["error"]["code"]) == (1, "audit-failed")
+    assert "sm_72" in outcome.json["error"]["message"]
+
+
+@pytest.mark.full
+def test_a_build_that_fails_its_audit_is_set_aside(workshop):
+    lab = workshop.folder / "lab"
+    lab.mkdir()
+    (lab / "debian-13.yaml").write_text("system: {glibc: '2.16'}")
+    outcome = workshop.build(f"--catalog={CATALOG}", f"--catalog={lab}")
+    assert "GLIBC" in refusal(workshop, outcome, 1, "audit-failed")["message"].upper()
+    assert len(list(workshop.store.glob("rejected/*/torch-*.whl"))) == 1
 
 
 def test_a_qemu_without_the_boards_cpu_is_found_before_the_image_is_made(workshop):
