@@ -72,12 +72,8 @@ def test_pkg_config(libtorch, tmp_path):
 
 
 def test_colcon(libtorch, tmp_path):
-    colcon = (
-        pip_programs(
-            "colcon", "colcon-core", "colcon-cmake", "colcon-ros", "colcon-recursive-crawl"
-        )
-        / "colcon"
-    )
+    parts = ("core", "cmake", "ros", "recursive-crawl", "package-information")
+    colcon = pip_programs("colcon", *(f"colcon-{part}" for part in parts)) / "colcon"
     shutil.copytree(EXAMPLE, tmp_path / "src/hello_torch")
     assert "ros.cmake" in run(colcon, "list", cwd=tmp_path)
     build = ["build", "--cmake-args", f"-DCMAKE_PREFIX_PATH={libtorch}"]

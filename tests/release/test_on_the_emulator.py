@@ -15,7 +15,7 @@ from tests.support.miniature import CATALOG
 from tests.support.published import published_wheel
 
 # One real test of each suite, since the whole of them takes minutes under QEMU.
-FEW_TESTS = "PYTEST_ADDOPTS=-k 'test_abi_is_as_declared or test_printing'"
+FEW_TESTS = "PYTEST_ADDOPTS=-k 'test_cublas or test_abi_is_as_declared or test_printing'"
 TRY_TORCH = "import torch; print(torch.__version__, torch.ones(2, 3).sum().item())"
 
 pytestmark = pytest.mark.full
