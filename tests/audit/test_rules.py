@@ -262,6 +262,12 @@ def test_a_companion_is_checked_against_its_torch(vision, torch):
     assert codes(without_cuda) == {"torch-mismatch": "error", "missing-library": "error"}
 
 
+def test_symbols_of_the_systems_libtorch_are_not_sought_in_the_wheel(vision, torch):
+    path = vision(needs=["libtorch_cpu.so.2.1:_ZN3c104halfEv"])
+    system = XAVIER.model_copy(update={"libraries": (*XAVIER.libraries, "libtorch_cpu.so.2.1")})
+    assert audit(path, system, siblings=[torch()]).findings == ()
+
+
 def test_a_companion_for_another_torch(vision, torch, tmp_path):
     only(audit(vision("0.15.1"), XAVIER, siblings=[torch()]), "torch-mismatch")
     pinned = vision(metadata=["Requires-Dist: torch (==2.1.2)"])

@@ -93,7 +93,9 @@ def _unresolved(case: Case, library: Library) -> Iterator[tuple[str, str]]:
     known += [
         other.exports for each in (case.artifact, *case.dependencies) for other in each.libraries
     ]
-    all_known = None not in scope.values()
+    unseen = [soname for soname, exports in scope.items() if exports is None]
+    # A distribution's torch wheel leaves libtorch to the system.
+    torch_is_seen = not any(map(TORCH_LIBRARY.match, unseen))
     for symbol, version in library.imports.items():
         if _FROM_PYTHON.match(symbol) or any(symbol in exports for exports in known):
             continue
@@ -101,9 +103,9 @@ def _unresolved(case: Case, library: Library) -> Iterator[tuple[str, str]]:
             if scope.get(version.soname) is not None:
                 holder = "" if case.shipped(version.soname) else "the board's "
                 yield symbol, holder + version.soname
-        elif case.torch and _FROM_TORCH.match(symbol):
+        elif case.torch and torch_is_seen and _FROM_TORCH.match(symbol):
             yield symbol, f"torch {case.torch.version}"
-        elif all_known and case.exports and not case.torch:
+        elif not unseen and case.exports and not case.torch:
             yield symbol, "any library that it loads"
 
 
