@@ -70,5 +70,7 @@ def served(folder, port=0):
     with http.server.ThreadingHTTPServer(("127.0.0.1", port), handler) as server:
         server.requested = []
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", server.requested
-        server.shutdown()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", server.requested
+        finally:
+            server.shutdown()  # Or its thread would spin on the closed socket.
