@@ -69,6 +69,29 @@ class SshShell(Shell):
         _close(self._connection)
 
 
+class Tunnel:
+    """A channel through a jump host, which does not close while a write is on its way.
+
+    paramiko's own can send data after its close. sshd answers that by ending the connection, and
+    with it every other board's tunnel.
+    """
+
+    def __init__(self, channel: paramiko.Channel) -> None:
+        self._channel = channel
+        self._writing = threading.Lock()
+
+    def send(self, data: bytes) -> int:
+        with self._writing:
+            return self._channel.send(data)
+
+    def close(self) -> None:
+        with self._writing:
+            self._channel.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._channel, name)
+
+
 class Network:
     """Opens shells, from any number of threads. Setting `cancelled` stops their commands."""
 
@@ -118,7 +141,8 @@ class Network:
         if route.jump:
             transport = self._jump(route.jump).transport
             ends = (route.host, route.port), ("", 0)
-            return transport.open_channel("direct-tcpip", *ends, timeout=route.connect_seconds)
+            channel = transport.open_channel("direct-tcpip", *ends, timeout=route.connect_seconds)
+            return Tunnel(channel)
         if route.proxy_command:
             return spawn(["sh", "-c", route.proxy_command])[1]
         link = socket.create_connection((route.host, route.port), route.connect_seconds)

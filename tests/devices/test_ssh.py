@@ -1,9 +1,13 @@
 """farm connects as `ssh` would, to a real sshd."""
 
 import subprocess
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, suppress
 
+import paramiko
 import pytest
+from paramiko.common import MSG_CHANNEL_DATA
 
 from farm.devices.parallel import on_each
 from farm.devices.route import ssh_arguments
@@ -111,6 +115,34 @@ def test_boards_share_one_connection_to_their_jump_host(sshd, gateway, dot_ssh):
     assert (gateway.logins, sshd.logins) == (1, 4)
     assert openssh_reaches(devices[0])
     assert gateway.logins == 2
+
+
+def test_leaving_a_board_keeps_the_jump_host_for_the_others(sshd, gateway, dot_ssh, monkeypatch):
+    (dot_ssh / "known_hosts").write_text(gateway.known_hosts.read_text())
+    send, held_up = paramiko.Transport._send_user_message, threading.Event()
+
+    def send_as_on_a_busy_machine(transport, message):
+        if threading.current_thread() is talker and message.asbytes()[0] == MSG_CHANNEL_DATA:
+            held_up.set()
+            time.sleep(0.5)
+        send(transport, message)
+
+    def talk():
+        with suppress(LabError):
+            leaving.run(["true"])
+
+    talker = threading.Thread(target=talk)
+    with closing(Network()) as network:
+        leaving, staying = (
+            network.open(sshd.device(name, jump=f"127.0.0.1:{gateway.port}")) for name in "ab"
+        )
+        monkeypatch.setattr(paramiko.Transport, "_send_user_message", send_as_on_a_busy_machine)
+        talker.start()
+        assert held_up.wait(30)
+        leaving.close()
+        talker.join()
+        with closing(staying):
+            assert staying.run(["echo", "still here"]).last_line == "still here"
 
 
 def test_a_chain_of_jump_hosts(sshd, gateway, dot_ssh):
