@@ -85,6 +85,8 @@ def test_a_build_that_fails_its_audit_is_set_aside(workshop):
     lab = workshop.folder / "lab"
     lab.mkdir()
     (lab / "debian-13.yaml").write_text("system: {glibc: '2.16'}")
+    with (workshop.checkout / "src/torch.cpp").open("a") as source:
+        source.write("#include <unistd.h>\nint needs_glibc_2_17() { return getpid(); }\n")
     outcome = workshop.build(f"--catalog={CATALOG}", f"--catalog={lab}")
     assert "GLIBC" in refusal(workshop, outcome, 1, "audit-failed")["message"].upper()
     assert len(list(workshop.store.glob("rejected/*/torch-*.whl"))) == 1
