@@ -103,8 +103,7 @@ def _require_sound_given_wheels(recipe: Recipe) -> None:
         if package.source.kind != "wheel":
             continue
         path = archives.fetch(package.source.files[0])
-        findings = audit(path, recipe.target).findings
-        if errors := [finding for finding in findings if finding.severity == "error"]:
+        if errors := audit(path, recipe.target).errors:
             listed = "\n".join(f"{error.code}: {error.message}" for error in errors)
             message = f"{path.name} would not work on {recipe.target.name}:\n{listed}"
             raise ArtifactError("audit-failed", message, errors[0].fix)
