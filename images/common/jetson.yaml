@@ -75,6 +75,15 @@ rules:
   - when: {torch: ">=1.9"}  # Without the second, CMake wants a static CUPTI or does without.
     packages:
       torch: {features: {USE_KINETO: on, USE_CUPTI_SO: on}}
+  # Only XNNPACK's tests link these files, which are half of the build's steps. CMake still
+  # compiles them for any target that does.
+  - when: {torch: ">=1.12"}
+    packages:
+      torch:
+        edits:
+          xnnpack-test-kernels:
+            file: third_party/XNNPACK/CMakeLists.txt
+            sed: s/ADD_LIBRARY\(\S*(microkernels-all|all_microkernels) (OBJECT|STATIC)/& EXCLUDE_FROM_ALL/
   - when: {torch: ">=2.0"}
     packages:
       torch:

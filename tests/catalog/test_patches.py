@@ -14,6 +14,7 @@ from farm.catalog import Catalog, Request
 from farm.engine.mirror import debian_mirror
 from farm.files import download, staged
 from farm.paths import data_dir
+from tests.release.tools import run
 from tests.support.published import TEST_CACHE
 
 PATCHES = data_dir("docker").resolve() / "patches"
@@ -76,6 +77,26 @@ def assert_applies(patch, original, folder):
 
 def test_every_patch_is_used():
     assert set().union(*CLAIMS.values()) == set(PATCHES.iterdir())
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize(
+    "library",
+    ["all_microkernels OBJECT", "microkernels-all OBJECT", "xnnpack-microkernels-all STATIC"],
+)
+def test_xnnpacks_test_kernels_are_compiled_only_if_something_links_them(
+    library, is_linked, tmp_path
+):
+    edits = Catalog.load().resolve(Request(target="xavier")).packages[0].edits
+    lines = ["PROJECT(X C)", f"ADD_LIBRARY({library} all.c)", "ADD_LIBRARY(X SHARED used.c)"]
+    lines += [f"TARGET_LINK_LIBRARIES(X {library.split()[0]})"] * is_linked
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
+    (tmp_path / "all.c").touch()
+    (tmp_path / "used.c").touch()
+    run("sed", "-i", "-E", edits["xnnpack-test-kernels"].sed, tmp_path / "CMakeLists.txt")
+    run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path)
+    steps = run("ninja", "-n", "-C", tmp_path)
+    assert ("used.c.o" in steps, "all.c.o" in steps) == (True, is_linked)
 
 
 @pytest.mark.full
