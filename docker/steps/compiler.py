@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any, Dict, List
 
 from journal import Journal, StepFailed
+from usage import cache_counts
+from work import Work
 
-STEP = re.compile(r"\[(\d+/\d+)\] ")
+STEP = re.compile(r"\[(\d+)/(\d+)\] (.*)")
 FEATURE = re.compile(r"--\s+(\w+)\s*: (?:(ON|1|TRUE|YES)|OFF|0|FALSE|NO)\s*$", re.IGNORECASE)
 NO_CUPTI = "Could not find CUPTI library"  # The summary does not tell.
 NATIVE_FLAG = re.compile(
     rb"^build (\S+):.*\n(?:  .*\n)*?  FLAGS = .*(-m(?:arch|cpu|tune)=native)", re.M
 )
 CONFIGURED = re.compile(r"-- Build files have been written to: (.+)")
-CMAKE_PROBE = re.compile(r"/CMake(?:Scratch|Tmp)/|/Modules/")
 KILLED = re.compile(
     r"Killed signal terminated program|internal compiler error: Killed|died due to signal 9"
     r"|terminated with signal 9|^Killed$|out of memory allocating|virtual memory exhausted"
@@ -33,13 +34,15 @@ class Watcher:
         self.summary: Dict[str, bool] = {}
         self.build_folder = ""
         self.out_of_memory = False
+        self.work = Work()
 
     def __call__(self, line: str) -> bool:
         line = line.strip()
         step, feature = STEP.match(line), FEATURE.match(line)
         configured = CONFIGURED.match(line)
         if step:
-            self.journal.tell("step", step.group(1))
+            done, total, description = step.groups()
+            self.journal.tell("step", self.work.after(int(done), int(total), description))
         elif feature:
             self.summary[feature.group(1)] = bool(feature.group(2))
         elif NO_CUPTI in line:
@@ -50,7 +53,11 @@ class Watcher:
         elif configured and is_top_build_folder(Path(configured.group(1))):
             self.build_folder = configured.group(1)
             self.require_features()
-            refuse_native_tuning(Path(self.build_folder, "build.ninja"))
+            rules = Path(self.build_folder, "build.ninja")
+            if rules.exists():
+                refuse_native_tuning(rules)
+                if not self.configure_only:
+                    self.work.weigh(rules.parent)
             return not self.configure_only
         return True
 
@@ -68,7 +75,7 @@ class Watcher:
 
 def refuse_native_tuning(rules: Path) -> None:
     """Some submodules ask for it themselves. The board would meet an illegal instruction."""
-    found = NATIVE_FLAG.search(rules.read_bytes()) if rules.exists() else None
+    found = NATIVE_FLAG.search(rules.read_bytes())
     if found:
         target, flag = map(os.fsdecode, found.groups())
         raise StepFailed(f"{target} would be compiled with {flag}, for the builder's CPU")
@@ -79,15 +86,10 @@ def is_top_build_folder(folder: Path) -> bool:
     return f"CMAKE_HOME_DIRECTORY:INTERNAL={Path.cwd()}\n" in cache
 
 
-def cache_results() -> str:
-    """Of this run alone. ccache's own counters are shared with every other build."""
-    log = Path(os.environ["CCACHE_STATSLOG"])
-    if not log.exists():
-        return "no figures"
-    entries = re.split(r"^# ", log.read_text(encoding="utf-8", errors="replace"), flags=re.M)
-    compiles = [entry.splitlines()[1:] for entry in entries if not CMAKE_PROBE.search(entry)]
-    hits = sum("direct_cache_hit" in each or "preprocessed_cache_hit" in each for each in compiles)
-    return f"{hits} hits, {sum('cache_miss' in each for each in compiles)} misses"
+def tell_cache_counts(journal: Journal) -> None:
+    counts = cache_counts()
+    if any(counts.values()):
+        journal.tell("cache", "{cache_hits} hits, {cache_misses} misses".format(**counts))
 
 
 def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
@@ -106,7 +108,7 @@ def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
         os.environ["HEAVY_JOBS"] = str(max(1, int(os.environ["HEAVY_JOBS"]) // 2))
         journal.tell("note", f"the builder ran out of memory; going on with --jobs {jobs}")
     watcher.require_features()
-    journal.tell("cache", cache_results())
+    tell_cache_counts(journal)
 
     version = package["version"] or "*"  # Only the catalog's packages have one in advance.
     made = list(Path("dist").glob(f"*-{version}-*.whl"))
@@ -136,5 +138,6 @@ def check(journal: Journal, package: Dict[str, Any], jobs: int, out: Path) -> No
     journal.tell("phase", f"compiling {len(targets)} of its targets")
     if not journal.run([*ninja, f"-j{jobs}", *targets], watcher):
         raise StepFailed(f"compiling {package['name']} failed")
+    tell_cache_counts(journal)
     for target in targets:
         shutil.copy(os.path.join(watcher.build_folder, target), str(out))

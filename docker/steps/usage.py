@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import threading
 import time
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Dict, Iterator, NamedTuple
 
 INTERVAL_SECONDS = 0.5
+SAMPLES_PER_COUNT = 20  # Of ccache's log, which is too long to read at every sample.
+CMAKE_PROBE = re.compile(r"/CMake(?:Scratch|Tmp)/|/Modules/")
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
@@ -29,6 +32,16 @@ def processes() -> Iterator[Process]:
             continue
         ticks = sum(map(int, fields[11:15]))
         yield Process(running, emulated, ticks / TICKS_PER_SECOND, int(fields[21]) * PAGE_BYTES)
+
+
+def cache_counts() -> Dict[str, int]:
+    """Of this run alone. ccache's own counters are shared with every other build."""
+    log = Path(os.environ["CCACHE_STATSLOG"])
+    text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+    entries = re.split(r"^# ", text, flags=re.M)
+    compiles = [entry.splitlines()[1:] for entry in entries if not CMAKE_PROBE.search(entry)]
+    hits = sum("direct_cache_hit" in each or "preprocessed_cache_hit" in each for each in compiles)
+    return {"cache_hits": hits, "cache_misses": sum("cache_miss" in each for each in compiles)}
 
 
 class Meter(threading.Thread):
@@ -55,6 +68,8 @@ class Meter(threading.Thread):
             last = self.finished.wait(INTERVAL_SECONDS)
             now = list(processes())
             running = sum(process.running for process in now)
+            if last or samples % SAMPLES_PER_COUNT == 0:
+                counts = cache_counts()
             samples += 1
             serial_samples += running <= 1
             seen_running += running
@@ -68,6 +83,7 @@ class Meter(threading.Thread):
                 "serial_seconds": wall_seconds * serial_samples / samples,
                 "emulated_cpu_seconds": cpu_seconds * seen_emulated / max(seen_running, 1),
                 "peak_memory_bytes": peak_bytes,
+                **counts,
             }
             partial = self.path.with_suffix(".tmp")
             partial.write_text(json.dumps(figures))

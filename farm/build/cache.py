@@ -65,6 +65,8 @@ class CompilerCache:
             serial_seconds=sum(part.serial_seconds for part in parts),
             emulated_cpu_seconds=sum(part.emulated_cpu_seconds for part in parts),
             peak_memory_bytes=max((part.peak_memory_bytes for part in parts), default=0),
+            cache_hits=sum(part.cache_hits for part in parts),
+            cache_misses=sum(part.cache_misses for part in parts),
         )
 
     def _exchange(

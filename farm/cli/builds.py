@@ -47,9 +47,11 @@ def show(manifest: Manifest, as_json: bool) -> None:
         f"{decimal(usage.peak_memory_bytes)} at most"
         + (f", over {usage.runs} runs" if usage.runs > 1 else "")
     )
+    objects = f"{usage.cache_misses} compiled, {usage.cache_hits} from the cache"
     print_fields(
         {"build": manifest.id, "for": f"{_system(manifest)}, Python {plan.python}"}
         | ({"took": cost} if usage.runs else {})
+        | ({"objects": objects} if usage.cache_misses or usage.cache_hits else {})
         | {artifact.name: artifact.path for artifact in manifest.artifacts}
     )
 

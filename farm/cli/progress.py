@@ -1,6 +1,7 @@
 """Shows how a build is going: a bar on a terminal, plain lines elsewhere."""
 
 import time
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -17,8 +18,7 @@ from farm.cli.common import err, warn
 from farm.engine.log import Display
 
 PLAIN_INTERVAL_SECONDS = 30
-# Steps that come faster than this are cache hits, and say nothing about the time left.
-CACHE_HIT_SECONDS = 0.2
+SETTLING_SECONDS = 60
 
 
 def clock(seconds: float) -> str:
@@ -26,22 +26,22 @@ def clock(seconds: float) -> str:
 
 
 class Pace:
-    """Puts steps done and time left into words."""
+    """Puts the share done and the time left into words."""
 
     def __init__(self) -> None:
-        self.last_time = time.monotonic()
-        self.compiled = 0
-        self.seconds = 0.0
+        self.total = 0
+        self.history: list[tuple[float, int]] = []  # When, and how much was done by then.
 
-    def describe(self, done: int, total: int) -> str:
-        now = time.monotonic()
-        if done > 1 and now - self.last_time >= CACHE_HIT_SECONDS:
-            self.compiled += 1
-            self.seconds += now - self.last_time
-        self.last_time = now
-        if self.compiled < 5 or done == total:
-            return f"{done}/{total}"
-        return f"{done}/{total}, about {clock((total - done) * self.seconds / self.compiled)} left"
+    def describe(self, done: int, total: int, now: float) -> str:
+        if total != self.total:  # Another run of ninja.
+            self.total, self.history = total, []
+        self.history.append((now, done))
+        share, started = f"{100 * done // total}%", self.history[0][0]
+        # The later half of the time, since a resumed build starts with a rush of cache hits.
+        then, done_then = self.history[bisect(self.history, ((started + now) / 2, total)) - 1]
+        if now - started < SETTLING_SECONDS or done in (done_then, total):
+            return share
+        return f"{share}, about {clock((total - done) * (now - then) / (done - done_then))} left"
 
 
 class Lines:
@@ -56,7 +56,7 @@ class Lines:
             self._print(name)
 
     def step(self, done: int, total: int) -> None:
-        words = self.pace.describe(done, total)
+        words = self.pace.describe(done, total, time.monotonic())
         if done == total or time.monotonic() - self.last_printed >= PLAIN_INTERVAL_SECONDS:
             self._print(f"{self.name}: {words}")
 
@@ -83,7 +83,7 @@ class Bar:
 
     def step(self, done: int, total: int) -> None:
         # One more than the total: the phase goes on after its last counted step.
-        steps = self.pace.describe(done, total)
+        steps = self.pace.describe(done, total, time.monotonic())
         self.progress.update(
             self.progress.task_ids[-1], completed=done, total=total + 1, steps=steps
         )

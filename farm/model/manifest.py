@@ -34,6 +34,8 @@ class Usage(Value):
     serial_seconds: float = 0  # Wall time in which at most one process was running.
     emulated_cpu_seconds: float = 0
     peak_memory_bytes: int = 0
+    cache_hits: int = 0
+    cache_misses: int = 0  # The objects that were compiled.
 
 
 class Manifest(Value):

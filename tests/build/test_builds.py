@@ -38,6 +38,8 @@ def test_the_manifest_says_what_was_built_and_how(built):
     assert manifest["toolchain"]["ccache"] == "4.11.2"
     assert manifest["features"] == {"USE_CUDA": False}  # All that the miniature tells.
     assert manifest["usage"]["peak_memory_bytes"] > 10**7
+    assert (manifest["usage"]["cache_hits"], manifest["usage"]["cache_misses"]) == (0, 2)
+    assert "2 compiled, 0 from the cache" in built("builds", manifest["id"]).out
     assert [(each["kind"], each["name"], each["version"]) for each in manifest["artifacts"]] == [
         ("wheel", "torch", "2.6.0+debian13"),
         ("libtorch", "libtorch", "2.6.0+debian13"),
@@ -116,6 +118,7 @@ def test_two_runs_of_one_build_compile_it_once_and_keep_its_whole_log(workshop):
 def test_check_compiles_only_the_chosen_files(workshop):
     (compiled,) = map(Path, workshop.build("--check").json["objects"])
     assert compiled.name == "torch.cpp.o"
+    assert workshop.cache_results() == {"hits": 0, "misses": 1}
     assert ELFFile(io.BytesIO(compiled.read_bytes())).get_machine_arch() == "AArch64"
     assert workshop.stored() == []
 
