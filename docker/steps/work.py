@@ -14,18 +14,17 @@ OBJECT = re.compile(r'label="([^"]+\.({})\.o)"'.format("|".join(EXTRA_STEPS)))
 class Work:
     def __init__(self) -> None:
         self.waiting: Dict[str, int] = {}
-        self.extra_done = self.extra_total = 0
+        self.extra = 0
 
     def weigh(self, build_folder: Path) -> None:
         """Only the graph leaves out the targets that nothing needs."""
         command = ["ninja", "-C", str(build_folder), "-t", "graph"]
         graph = os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
         self.waiting = {name: EXTRA_STEPS[suffix] for name, suffix in OBJECT.findall(graph)}
-        self.extra_done, self.extra_total = 0, sum(self.waiting.values())
+        self.extra = sum(self.waiting.values())
 
     def after(self, done: int, total: int, description: str) -> str:
         """The fraction done, given ninja's line for a finished step."""
-        self.extra_done += self.waiting.pop(description.partition(" object ")[2], 0)
-        if done == total:
-            self.extra_done = self.extra_total
-        return f"{done + self.extra_done}/{total + self.extra_total}"
+        self.waiting.pop(description.partition(" object ")[2], None)
+        extra_left = sum(self.waiting.values()) if done < total else 0
+        return f"{done + self.extra - extra_left}/{total + self.extra}"

@@ -36,7 +36,7 @@ class Pace:
         if total != self.total:  # Another run of ninja.
             self.total, self.history = total, []
         self.history.append((now, done))
-        share, started = f"{100 * done // total}%", self.history[0][0]
+        share, started = f"{100 * done // max(total, 1)}%", self.history[0][0]
         # The later half of the time, since a resumed build starts with a rush of cache hits.
         then, done_then = self.history[bisect(self.history, ((started + now) / 2, total)) - 1]
         if now - started < SETTLING_SECONDS or done in (done_then, total):
