@@ -112,6 +112,8 @@ def main() -> int:
     package = json.loads(Path("/recipe/package.json").read_text(encoding="utf-8"))
     run = json.loads(Path("/run/secrets/run").read_text(encoding="utf-8"))
     os.environ.pop("PYTHONPATH", None)  # That of host-python, not the build's.
+    # PyTorch's generators write sets in hash order, so each build would compile other code.
+    os.environ["PYTHONHASHSEED"] = "0"
     os.environ.update(package["env"], **run["env"])
     record = Path("/cache/runs", run["name"])
     record.parent.mkdir(parents=True, exist_ok=True)
