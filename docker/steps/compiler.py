@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Any, Dict, List
 
+from cache_log import CacheLog
 from journal import Journal, StepFailed
-from usage import cache_counts
 from work import Work
 
 STEP = re.compile(r"\[(\d+)/(\d+)\] (.*)")
@@ -35,6 +35,7 @@ class Watcher:
         self.build_folder = ""
         self.out_of_memory = False
         self.work = Work()
+        self.cache = CacheLog()
 
     def __call__(self, line: str) -> bool:
         line = line.strip()
@@ -42,7 +43,9 @@ class Watcher:
         configured = CONFIGURED.match(line)
         if step:
             done, total, description = step.groups()
-            self.journal.tell("step", self.work.after(int(done), int(total), description))
+            self.cache.catch_up()
+            fraction = self.work.after(int(done), int(total), description, self.cache.hits)
+            self.journal.tell("step", fraction)
         elif feature:
             self.summary[feature.group(1)] = bool(feature.group(2))
         elif NO_CUPTI in line:
@@ -60,6 +63,11 @@ class Watcher:
                     self.work.weigh(rules.parent)
             return not self.configure_only
         return True
+
+    def tell_cache_counts(self) -> None:
+        self.cache.catch_up()
+        if self.cache.hits or self.cache.misses:
+            self.journal.tell("cache", f"{self.cache.hits} hits, {self.cache.misses} misses")
 
     def require_features(self) -> None:
         """Each release's summary names other features, so only the required ones must be in it."""
@@ -86,12 +94,6 @@ def is_top_build_folder(folder: Path) -> bool:
     return f"CMAKE_HOME_DIRECTORY:INTERNAL={Path.cwd()}\n" in cache
 
 
-def tell_cache_counts(journal: Journal) -> None:
-    counts = cache_counts()
-    if any(counts.values()):
-        journal.tell("cache", "{cache_hits} hits, {cache_misses} misses".format(**counts))
-
-
 def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
     journal.tell("phase", f"compiling {package['name']}")
     watcher = Watcher(journal, package)
@@ -108,7 +110,7 @@ def compile_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> Path:
         os.environ["HEAVY_JOBS"] = str(max(1, int(os.environ["HEAVY_JOBS"]) // 2))
         journal.tell("note", f"the builder ran out of memory; going on with --jobs {jobs}")
     watcher.require_features()
-    tell_cache_counts(journal)
+    watcher.tell_cache_counts()
 
     version = package["version"] or "*"  # Only the catalog's packages have one in advance.
     made = list(Path("dist").glob(f"*-{version}-*.whl"))
@@ -138,6 +140,6 @@ def check(journal: Journal, package: Dict[str, Any], jobs: int, out: Path) -> No
     journal.tell("phase", f"compiling {len(targets)} of its targets")
     if not journal.run([*ninja, f"-j{jobs}", *targets], watcher):
         raise StepFailed(f"compiling {package['name']} failed")
-    tell_cache_counts(journal)
+    watcher.tell_cache_counts()
     for target in targets:
         shutil.copy(os.path.join(watcher.build_folder, target), str(out))

@@ -2,15 +2,14 @@
 
 import json
 import os
-import re
 import threading
 import time
 from pathlib import Path
-from typing import Dict, Iterator, NamedTuple
+from typing import Iterator, NamedTuple
+
+from cache_log import CacheLog
 
 INTERVAL_SECONDS = 0.5
-SAMPLES_PER_COUNT = 20  # Of ccache's log, which is too long to read at every sample.
-CMAKE_PROBE = re.compile(r"/CMake(?:Scratch|Tmp)/|/Modules/")
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
@@ -34,16 +33,6 @@ def processes() -> Iterator[Process]:
         yield Process(running, emulated, ticks / TICKS_PER_SECOND, int(fields[21]) * PAGE_BYTES)
 
 
-def cache_counts() -> Dict[str, int]:
-    """Of this run alone. ccache's own counters are shared with every other build."""
-    log = Path(os.environ["CCACHE_STATSLOG"])
-    text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
-    entries = re.split(r"^# ", text, flags=re.M)
-    compiles = [entry.splitlines()[1:] for entry in entries if not CMAKE_PROBE.search(entry)]
-    hits = sum("direct_cache_hit" in each or "preprocessed_cache_hit" in each for each in compiles)
-    return {"cache_hits": hits, "cache_misses": sum("cache_miss" in each for each in compiles)}
-
-
 class Meter(threading.Thread):
     """Keeps `path` up to date with the figures so far, in the shape of farm.model.Usage."""
 
@@ -63,13 +52,13 @@ class Meter(threading.Thread):
         started = time.monotonic()
         samples = serial_samples = seen_running = seen_emulated = peak_bytes = 0
         cpu_seconds = 0.0
+        cache = CacheLog()
         last = False
         while not last:
             last = self.finished.wait(INTERVAL_SECONDS)
             now = list(processes())
             running = sum(process.running for process in now)
-            if last or samples % SAMPLES_PER_COUNT == 0:
-                counts = cache_counts()
+            cache.catch_up()
             samples += 1
             serial_samples += running <= 1
             seen_running += running
@@ -83,7 +72,8 @@ class Meter(threading.Thread):
                 "serial_seconds": wall_seconds * serial_samples / samples,
                 "emulated_cpu_seconds": cpu_seconds * seen_emulated / max(seen_running, 1),
                 "peak_memory_bytes": peak_bytes,
-                **counts,
+                "cache_hits": cache.hits,
+                "cache_misses": cache.misses,
             }
             partial = self.path.with_suffix(".tmp")
             partial.write_text(json.dumps(figures))

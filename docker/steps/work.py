@@ -14,7 +14,7 @@ OBJECT = re.compile(r'label="([^"]+\.({})\.o)"'.format("|".join(EXTRA_STEPS)))
 class Work:
     def __init__(self) -> None:
         self.waiting: Dict[str, int] = {}
-        self.extra = 0
+        self.extra = self.earlier_hits = 0
 
     def weigh(self, build_folder: Path) -> None:
         """Only the graph leaves out the targets that nothing needs."""
@@ -23,8 +23,14 @@ class Work:
         self.waiting = {name: EXTRA_STEPS[suffix] for name, suffix in OBJECT.findall(graph)}
         self.extra = sum(self.waiting.values())
 
-    def after(self, done: int, total: int, description: str) -> str:
-        """The fraction done, given ninja's line for a finished step."""
+    def after(self, done: int, total: int, description: str, hits: int) -> str:
+        """The fraction done, given ninja's line for a finished step.
+
+        A cache hit leaves both counts, and the changed total starts the time estimate afresh.
+        """
+        if done == 1:
+            self.earlier_hits = hits
         self.waiting.pop(description.partition(" object ")[2], None)
         extra_left = sum(self.waiting.values()) if done < total else 0
-        return f"{done + self.extra - extra_left}/{total + self.extra}"
+        added = self.extra - min(hits - self.earlier_hits, done - 1)
+        return f"{done + added - extra_left}/{total + added}"

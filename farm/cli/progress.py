@@ -19,6 +19,7 @@ from farm.engine.log import Display
 
 PLAIN_INTERVAL_SECONDS = 30
 SETTLING_SECONDS = 60
+FEWEST_STEPS = 10  # One file can take ten times the mean.
 
 
 def clock(seconds: float) -> str:
@@ -33,13 +34,15 @@ class Pace:
         self.history: list[tuple[float, int]] = []  # When, and how much was done by then.
 
     def describe(self, done: int, total: int, now: float) -> str:
-        if total != self.total:  # Another run of ninja.
+        if total != self.total:  # After a cache hit, or in another run of ninja.
             self.total, self.history = total, []
         self.history.append((now, done))
         share, started = f"{100 * done // max(total, 1)}%", self.history[0][0]
-        # The later half of the time, since a resumed build starts with a rush of cache hits.
-        then, done_then = self.history[bisect(self.history, ((started + now) / 2, total)) - 1]
-        if now - started < SETTLING_SECONDS or done in (done_then, total):
+        # The later half of the time, since the machine's other work comes and goes.
+        halfway = bisect(self.history, ((started + now) / 2, total))
+        then, done_then = self.history[halfway - 1]
+        settled = now - started >= SETTLING_SECONDS and len(self.history) - halfway >= FEWEST_STEPS
+        if not settled or done in (done_then, total):
             return share
         return f"{share}, about {clock((total - done) * (now - then) / (done - done_then))} left"
 

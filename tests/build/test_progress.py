@@ -19,33 +19,55 @@ default heaviest.cu.o
 """
 
 
+def step_class(name):
+    return runpy.run_path(str(data_dir("docker") / f"steps/{name}.py"))[
+        name.title().replace("_", "")
+    ]
+
+
 def test_steps_count_by_what_they_compile(tmp_path):
     (tmp_path / "build.ninja").write_text(RULES)
-    work = runpy.run_path(str(data_dir("docker") / "steps/work.py"))["Work"]()
+    work = step_class("work")()
     work.weigh(tmp_path)
-    assert Fraction(work.after(1, 1, "a nested ninja's last step")) == 1
+    assert Fraction(work.after(1, 1, "a nested ninja's last step", hits=0)) == 1
     lines = run("ninja", "-n", cwd=tmp_path).splitlines()
     first, second, last = (
-        Fraction(work.after(done, 3, line)) for done, line in enumerate(lines, start=1)
+        Fraction(work.after(done, 3, line, hits=0)) for done, line in enumerate(lines, start=1)
     )
     assert first < 0.01
     assert 0.1 < second < 0.4
     assert last == 1
 
 
-def test_the_rush_of_cache_hits_after_a_resume_does_not_shorten_the_time_left():
-    pace = Pace()
-    for done in range(1, 501):
-        said = pace.describe(done, 1000, now=done / 10)
-    assert said == "50%"
-    for done in range(501, 521):
-        said = pace.describe(done, 1000, now=50 + (done - 500) * 30)
-    assert said == "52%, about 4:00:00 left"
+def test_a_resumed_build_gives_no_time_left_until_it_compiles_again():
+    work, pace = step_class("work")(), Pace()
+
+    def said(done, hits, now):
+        return pace.describe(*map(int, work.after(done, 1000, "", hits).split("/")), now)
+
+    assert not any("left" in said(done, hits=done, now=done) for done in range(1, 501))
+    compiled = [said(500 + count, hits=500, now=500 + count * 30) for count in range(1, 21)]
+    assert "left" not in compiled[8]
+    assert compiled[-1].endswith("about 4:00:00 left")
 
 
 def test_a_helper_project_built_while_configuring_is_forgotten():
     pace = Pace()
     assert pace.describe(0, 0, now=0) == "0%"
     assert pace.describe(4, 4, now=0) == "100%"
-    assert pace.describe(1, 100, now=500) == "1%"
-    assert pace.describe(2, 100, now=560) == "2%, about 1:38:00 left"
+    said = [pace.describe(done, 100, now=500 + done * 60) for done in range(1, 21)]
+    assert (said[0], said[-1]) == ("1%", "20%, about 1:20:00 left")
+
+
+def test_the_cache_log_is_counted_as_it_grows(tmp_path, monkeypatch):
+    path = tmp_path / "ccache.log"
+    monkeypatch.setenv("CCACHE_STATSLOG", str(path))
+    log = step_class("cache_log")()
+    text = (
+        "# /build/CMakeTmp/probe.c\ncache_miss\n# a.cpp\ndirect_cache_miss\ncache_miss\n"
+        "# b.cpp\ndirect_cache_hit\n# c.cu\ndirect_cache_miss\npreprocessed_cache_hit\n"
+    )
+    for length in range(len(text) + 1):
+        path.write_text(text[:length])
+        log.catch_up()
+    assert (log.hits, log.misses) == (2, 1)

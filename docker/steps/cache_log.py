@@ -1,0 +1,28 @@
+"""Counts this run's compiles from ccache's log. Its own counters are shared with other builds."""
+
+import os
+import re
+from pathlib import Path
+
+CMAKE_PROBE = re.compile(rb"/CMake(?:Scratch|Tmp)/|/Modules/")
+HITS = (b"direct_cache_hit\n", b"preprocessed_cache_hit\n")
+
+
+class CacheLog:
+    def __init__(self) -> None:
+        self.path = Path(os.environ["CCACHE_STATSLOG"])
+        self.path.touch()
+        self.hits = self.misses = self.bytes_read = 0
+        self.in_probe = False
+
+    def catch_up(self) -> None:
+        with self.path.open("rb") as file:
+            file.seek(self.bytes_read)
+            lines = [line for line in file if line.endswith(b"\n")]
+        self.bytes_read += sum(map(len, lines))
+        for line in lines:
+            if line.startswith(b"# "):
+                self.in_probe = bool(CMAKE_PROBE.search(line))
+            elif not self.in_probe:
+                self.hits += line in HITS
+                self.misses += line == b"cache_miss\n"
