@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.onboard.board import OBJECTS, ONBOARD, altered_libtorch, cached
+from tests.release.tools import ROOT
 
 CONFIG = "share/cmake/Torch/TorchConfig.cmake"
 
@@ -177,3 +178,10 @@ def test_a_build_that_does_not_suit_the_gpu(board):
     codes = [result["code"] for result in report.results]
     assert codes == ["cuda-arch-missing", "thread-limit", "missing-cudnn"]
     assert "is sm_53, but this torch was built for sm_72" in report.results[0]["message"]
+
+
+def test_the_example_checks_pass_but_for_the_feature_that_this_wheel_lacks(board):
+    report = board.run(suites=[], tests=[ROOT / "examples/checks/test_features.py"])
+
+    assert len(report.having("passed")) == 4
+    assert "no attribute 'conv2d_clamp_prepack'" in report["[with_xnnpack]"]["message"]
