@@ -17,6 +17,7 @@ from farm.model.target import Target
 from farm.wheel_files import applies
 
 TORCH_LIBRARY = re.compile(r"lib(torch|c10|shm|caffe2)\w*\.so")
+OPENED_FOR_THE_GPU = "libcaffe2_nvrtc"  # So that torch loads where there is no driver.
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,14 @@ class Placement:
 
     @cached_property
     def loadable(self) -> tuple[Library, ...]:
-        """Neither foreign libraries, which have a finding of their own, nor libtorch's Python."""
-        for_cpp = self.artifact.kind == "libtorch"
+        """Neither foreign libraries, which have a finding of their own, nor those never opened."""
+        unopened = {"libtorch_python"} if self.artifact.kind == "libtorch" else set()
+        if self.board and not self.board.gpu:
+            unopened.add(OPENED_FOR_THE_GPU)
         return tuple(
             library
             for library in self.artifact.libraries
-            if library.machine == self.machine
-            and not (for_cpp and stem(library.name) == "libtorch_python")
+            if library.machine == self.machine and stem(library.name) not in unopened
         )
 
     @cached_property

@@ -250,6 +250,24 @@ def test_a_symbol_that_glibc_moved_is_found(torch):
     assert audit(path, XAVIER, board(), exports=exports).ok
 
 
+@pytest.mark.parametrize("loads_c10", [True, False])
+def test_a_library_borrows_symbols_from_what_its_users_load(torch, loads_c10):
+    c10 = {"torch/lib/libc10.so": library(needs=["libc.so.6:pthread_create"])}
+    path = torch(c10, needs=["libpthread.so.0", *["libc10.so"] * loads_c10])
+    exports = {"libpthread.so.0": ["pthread_create@GLIBC_2.17"], "libc.so.6": []}
+    result = audit(path, XAVIER, board(), exports=exports)
+    assert codes(result) == ({} if loads_c10 else {"missing-symbol": "error"})
+
+
+def test_a_board_without_a_gpu_needs_the_driver_only_if_torch_loads_it_at_once(torch):
+    driverless = tuple(set(XAVIER.libraries) - {"libcuda.so.1"})
+    late = torch({"torch/lib/libcaffe2_nvrtc.so": library(needs=["libcuda.so.1"])})
+    assert audit(late, XAVIER, board(gpu=False, libraries=driverless)).findings == ()
+    only(audit(late, XAVIER, board(libraries=driverless)), "missing-library")
+    at_once = torch(needs=["libcuda.so.1"])
+    only(audit(at_once, XAVIER, board(gpu=False, libraries=driverless)), "missing-library")
+
+
 def test_a_companion_alone_is_taken_to_have_its_torch(vision):
     assert audit(vision(), XAVIER).findings == ()
 

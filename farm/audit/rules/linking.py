@@ -98,6 +98,7 @@ def _unresolved(placed: Placement, library: Library) -> Iterator[tuple[str, str]
     unseen = [soname for soname, exports in scope.items() if exports is None]
     # A distribution's torch wheel leaves libtorch to the system.
     torch_is_seen = not any(map(TORCH_LIBRARY.match, unseen))
+    all_is_seen = not unseen and placed.exports and not placed.torch
     for symbol, version in library.imports.items():
         if _FROM_PYTHON.match(symbol) or any(symbol in exports for exports in known):
             continue
@@ -107,8 +108,15 @@ def _unresolved(placed: Placement, library: Library) -> Iterator[tuple[str, str]
                 yield symbol, holder + version.soname
         elif placed.torch and torch_is_seen and _FROM_TORCH.match(symbol):
             yield symbol, f"torch {placed.torch.version}"
-        elif not unseen and placed.exports and not placed.torch:
+        elif all_is_seen and not _is_lent(placed, library, symbol):
             yield symbol, "any library that it loads"
+
+
+def _is_lent(placed: Placement, library: Library, symbol: str) -> bool:
+    """By a board's library that its users load. So libc10 finds libpthread, before glibc 2.34."""
+    scopes = (_scope(placed, user) for user in placed.loadable)
+    together = (exports for scope in scopes if library.name in scope for exports in scope.values())
+    return any(symbol in exports for exports in together if exports)
 
 
 def _scope(placed: Placement, library: Library) -> dict[str, Collection[str] | None]:
