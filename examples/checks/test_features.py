@@ -64,9 +64,10 @@ def test_gloo_gathers_a_tensor(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     store = torch.distributed.HashStore()
     torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
-    gathered = [torch.zeros(4)]
+    # Both outlive the group: torch 2.0 can deadlock if Gloo's thread frees one while it ends.
+    sent, gathered = torch.arange(4.0), [torch.zeros(4)]
 
-    torch.distributed.all_gather(gathered, torch.arange(4.0))
+    torch.distributed.all_gather(gathered, sent)
 
     torch.distributed.destroy_process_group()
     assert gathered[0].tolist() == [0, 1, 2, 3]
