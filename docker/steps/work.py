@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Dict
 
 # What an object costs beyond an ordinary step, such as a C file: see docs/performance.md.
-EXTRA_STEPS = {"cc": 10, "cpp": 40, "cu": 150}
+EXTRA_STEPS = {"cc": 10, "cpp": 40, "cu": 200}
 OBJECT = re.compile(r'label="([^"]+\.({})\.o)"'.format("|".join(EXTRA_STEPS)))
 
 
