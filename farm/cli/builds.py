@@ -41,17 +41,20 @@ def show(manifest: Manifest, as_json: bool) -> None:
     if as_json:
         print_json(manifest)
         return
-    plan, usage = manifest.plan, manifest.usage
+    plan, usage, last = manifest.plan, manifest.usage, manifest.last_run
     cost = (
         f"{clock(usage.wall_seconds)} in {plan.mode} mode, {clock(usage.cpu_seconds)} of CPU, "
         f"{decimal(usage.peak_memory_bytes)} at most"
         + (f", over {usage.runs} runs" if usage.runs > 1 else "")
     )
-    objects = f"{usage.cache_misses} compiled, {usage.cache_hits} from the cache"
+    # A sum over runs would count each object again at every resume.
+    objects = f"{last.cache_misses} compiled, {last.cache_hits} from the cache" + (
+        ", in the last run" if usage.runs > 1 else ""
+    )
     print_fields(
         {"build": manifest.id, "for": f"{_system(manifest)}, Python {plan.python}"}
         | ({"took": cost} if usage.runs else {})
-        | ({"objects": objects} if usage.cache_misses or usage.cache_hits else {})
+        | ({"objects": objects} if last.cache_misses or last.cache_hits else {})
         | {artifact.name: artifact.path for artifact in manifest.artifacts}
     )
 

@@ -193,6 +193,7 @@ def test_a_killed_build_says_so_and_the_next_run_goes_on(workshop):
     assert workshop.cache_results() == {"hits": 2, "misses": 0}
     assert resumed["usage"]["runs"] == 2
     assert (resumed["last_run"]["cache_hits"], resumed["last_run"]["cache_misses"]) == (2, 0)
+    assert "0 compiled, 2 from the cache, in the last run" in workshop("builds", resumed["id"]).out
 
 
 @pytest.mark.parametrize(
