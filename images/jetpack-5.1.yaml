@@ -16,3 +16,7 @@ variables: {suite: r35.4}
 system: {cudnn: 8.6}
 image:
   base: {reference: "nvcr.io/nvidia/l4t-base:35.3.1"}  # This tag has no "r".
+
+rules:
+  - when: {compiles: torch, gpu: 7.2, torch: ==2.0.0, python: ==3.9}
+    evidence: built

@@ -55,12 +55,22 @@ def _print_overview(offers: Sequence[Offer]) -> None:
     for family, aliases in {offer.target: offer.aliases for offer in offers}.items():
         if aliases:
             out.print(f"Builds for {family} also serve: {', '.join(aliases)}.")
+    for offer in offers:
+        for each in offer.combinations:
+            if each.evidence == "built" and offer.evidence != "built":
+                out.print(
+                    f"Also built: {offer.target} on {_system(offer)}, "
+                    f"with PyTorch {each.torch} and Python {each.python}."
+                )
     out.print("`farm targets NAME` lists every combination.\n")
 
 
+def _system(offer: Offer) -> str:
+    return f"JetPack {span(offer.jetpacks)}" if offer.jetpacks else offer.platform
+
+
 def _print_details(offer: Offer) -> None:
-    system = f"JetPack {span(offer.jetpacks)}" if offer.jetpacks else offer.platform
-    out.print(f"{offer.target} on {system}", style="bold")
+    out.print(f"{offer.target} on {_system(offer)}", style="bold")
     defaults = f"--torch {offer.default_torch} --python {offer.default_python}"
     if offer.default and offer.default_jetpack:
         defaults = f"--jetpack {offer.default_jetpack} {defaults}"

@@ -11,6 +11,7 @@ from farm.catalog import Request
 from farm.errors import InputError
 
 # These restate NVIDIA's and PyTorch's tables, apart from the catalog's own data.
+BUILT_WHOLE = ("xavier", "jetpack-5.1", "2.0.0", "3.9")
 GPUS = {"nano": "5.3", "tx2": "6.2", "xavier": "7.2", "orin": "8.7", "thor": "11.0"}
 CUDA_MAJOR = {"4": "10", "5": "11", "6": "12", "7": "13"}
 NEWEST_GCC = {"10.2": 8, "11.4": 10, "12.2": 12, "12.4": 13, "12.6": 13, "13.0": 15, "13.2": 15}
@@ -57,7 +58,8 @@ def assert_fit_for_a_jetson(recipe, pinned):
     assert sum("neon" in patch.name for patch in torch.patches) == (generation == "4")
     assert bool(torch.private_blas) == (generation == "5")
     assert (torch.env["USE_FLASH_ATTENTION"] == "1") == (generation in "67")
-    assert recipe.evidence != "built"
+    combination = (target.name, target.platform, recipe.torch, target.python)
+    assert (recipe.evidence == "built") == (combination == BUILT_WHOLE)
 
 
 def test_everything_on_offer_resolves(catalog):
