@@ -14,6 +14,8 @@ _GLIBC = re.compile(r"ld-linux[\w-]+\.so\.\d|lib(c|m|dl|rt|pthread|util)\.so\.\d
 _FROM_PYTHON = re.compile(r"_?Py")
 _FROM_TORCH = re.compile(r"_Z(?:N[KRO]*|T[VIS]N)(?:2at|3c10|5torch|6caffe2)|aoti_torch_")
 
+_Scope = dict[str, Collection[str] | None]
+
 
 def libraries(placed: Placement) -> Iterator[Finding]:
     optional: dict[str, list[Library]] = {}
@@ -70,9 +72,11 @@ def _policy_name(soname: str) -> str:
 def symbols(placed: Placement) -> Iterator[Finding]:
     """A SONAME can stay the same while symbols are added, so only the symbols tell."""
     missing: dict[str, list[tuple[Library, str]]] = {}
-    for library in placed.loadable:
+    scopes = [_scope(placed, library) for library in placed.loadable]
+    for library, scope in zip(placed.loadable, scopes, strict=True):
         if not is_plug_in(library):
-            for symbol, owner in _unresolved(placed, library):
+            users = [each for each in scopes if library.name in each]
+            for symbol, owner in _unresolved(placed, library, scope, users):
                 missing.setdefault(owner, []).append((library, symbol))
     for owner, uses in missing.items():
         names = sorted((symbol for _, symbol in uses), key=len)
@@ -85,9 +89,10 @@ def symbols(placed: Placement) -> Iterator[Finding]:
         )
 
 
-def _unresolved(placed: Placement, library: Library) -> Iterator[tuple[str, str]]:
+def _unresolved(
+    placed: Placement, library: Library, scope: _Scope, users: list[_Scope]
+) -> Iterator[tuple[str, str]]:
     """The symbols that are known to be absent, each with the place where it should have been."""
-    scope = _scope(placed, library)
     known = [exports for exports in scope.values() if exports is not None]
     # Libraries that are loaded together lend each other symbols without saying so.
     known += [
@@ -95,6 +100,8 @@ def _unresolved(placed: Placement, library: Library) -> Iterator[tuple[str, str]
         for each in (placed.artifact, *placed.dependencies)
         for other in each.libraries
     ]
+    # So do the board's libraries that its users load: libc10 finds libpthread, before glibc 2.34.
+    lent = [exports for user in users for exports in user.values() if exports]
     unseen = [soname for soname, exports in scope.items() if exports is None]
     # A distribution's torch wheel leaves libtorch to the system.
     torch_is_seen = not any(map(TORCH_LIBRARY.match, unseen))
@@ -108,20 +115,13 @@ def _unresolved(placed: Placement, library: Library) -> Iterator[tuple[str, str]
                 yield symbol, holder + version.soname
         elif placed.torch and torch_is_seen and _FROM_TORCH.match(symbol):
             yield symbol, f"torch {placed.torch.version}"
-        elif all_is_seen and not _is_lent(placed, library, symbol):
+        elif all_is_seen and not any(symbol in exports for exports in lent):
             yield symbol, "any library that it loads"
 
 
-def _is_lent(placed: Placement, library: Library, symbol: str) -> bool:
-    """By a board's library that its users load. So libc10 finds libpthread, before glibc 2.34."""
-    scopes = (_scope(placed, user) for user in placed.loadable)
-    together = (exports for scope in scopes if library.name in scope for exports in scope.values())
-    return any(symbol in exports for exports in together if exports)
-
-
-def _scope(placed: Placement, library: Library) -> dict[str, Collection[str] | None]:
+def _scope(placed: Placement, library: Library) -> _Scope:
     """The exports of all that loads with a library, by SONAME; None where they are unknown."""
-    scope: dict[str, Collection[str] | None] = {}
+    scope: _Scope = {}
     pending = list(library.needed)
     while pending:
         if (soname := pending.pop()) in scope:
