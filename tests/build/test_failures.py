@@ -113,7 +113,8 @@ def test_a_compile_error_is_shown_and_what_compiled_is_kept(workshop):
     source.write_text(sound + "int broken = undeclared_name;\n")
     error = refusal(workshop, workshop.build("--jobs=2"), 3, "build-failed")
     line = sound.count("\n") + 1
-    assert re.search(rf"src/torch.cpp:{line}:\d+: error: .undeclared_name. was", error["message"])
+    expected = rf"src/torch.cpp:{line}:\d+: error: .undeclared_name. was not"
+    assert re.search(expected, error["message"])
     assert "undeclared_name" in Path(error["fix"].rpartition(" ")[2]).read_text()
 
     # Under a new name the mount is as empty as after `docker builder prune -af`.

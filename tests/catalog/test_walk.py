@@ -10,8 +10,9 @@ from packaging.version import Version
 from farm.catalog import Request
 from farm.errors import InputError
 
-# These restate NVIDIA's and PyTorch's tables, apart from the catalog's own data.
 BUILT_WHOLE = ("xavier", "jetpack-5.1", "2.0.0", "3.9")
+
+# These restate NVIDIA's and PyTorch's tables, apart from the catalog's own data.
 GPUS = {"nano": "5.3", "tx2": "6.2", "xavier": "7.2", "orin": "8.7", "thor": "11.0"}
 CUDA_MAJOR = {"4": "10", "5": "11", "6": "12", "7": "13"}
 NEWEST_GCC = {"10.2": 8, "11.4": 10, "12.2": 12, "12.4": 13, "12.6": 13, "13.0": 15, "13.2": 15}
