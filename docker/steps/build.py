@@ -6,6 +6,7 @@ the `run` secret holds what must not be part of BuildKit's cache key, such as th
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -36,7 +37,8 @@ def install(journal: Journal, wheel: Path) -> None:
 def preset_cmake_variables(variables: Dict[str, str]) -> None:
     """setup.py passes on only some names, but CMake itself reads a toolchain file."""
     presets = Path("/tmp/presets.cmake")
-    lines = [f'set({name} [=[{value}]=] CACHE STRING "")\n' for name, value in variables.items()]
+    quoted = {name: re.sub(r'[\\"$]', r"\\\g<0>", value) for name, value in variables.items()}
+    lines = [f'set({name} "{value}" CACHE STRING "")\n' for name, value in quoted.items()]
     presets.write_text("".join(lines), encoding="utf-8")
     os.environ["CMAKE_TOOLCHAIN_FILE"] = str(presets)
 

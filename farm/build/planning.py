@@ -14,7 +14,7 @@ from farm.engine import buildx
 from farm.engine.dockerfile import beyond_torch, image_arguments
 from farm.errors import InputError, without_secrets
 from farm.model.board import Device
-from farm.model.plan import Mode, Plan
+from farm.model.plan import Mode, Plan, PlannedEdit
 from farm.model.recipe import Recipe
 
 
@@ -43,7 +43,7 @@ def choose_mode(wanted: Mode | Literal["auto"], architecture: str) -> Mode:
 
 
 def make_plan(recipe: Recipe, identifier: str, mode: Mode, jobs: int) -> Plan:
-    target, image = recipe.target, recipe.image
+    target, image, torch = recipe.target, recipe.image, recipe.packages[0]
     inputs = buildx.Inputs(image_arguments(recipe, mode == "cross"))
     stock, build, pip = (
         beyond_torch(recipe, f"{kind}_packages") for kind in ("stock", "build", "pip")
@@ -61,15 +61,21 @@ def make_plan(recipe: Recipe, identifier: str, mode: Mode, jobs: int) -> Plan:
         dockerfile=str(buildx.DOCKERFILE),
         compiler=image.cc,
         jobs=jobs,
-        env={name: without_secrets(value) for name, value in recipe.packages[0].env.items()},
+        env={name: without_secrets(value) for name, value in torch.env.items()},
+        cmake={name: without_secrets(value) for name, value in torch.cmake.items()},
         apt_packages=(*image.stock_packages, *image.build_packages, *stock, *build),
         pip_packages=tuple(map(without_secrets, (*image.pip_tools, *image.pip_packages, *pip))),
         patches=tuple(patch.name for package in recipe.packages for patch in package.patches),
+        edits=tuple(
+            PlannedEdit(package=package.name, name=name, file=edit.file)
+            for package in recipe.packages
+            for name, edit in package.edits.items()
+        ),
         command=tuple(map(without_secrets, buildx.command("artifacts", inputs))),
         evidence=recipe.evidence,
         warnings=recipe.warnings,
-        features=recipe.packages[0].features,
-        left_out=recipe.packages[0].left_out,
+        features=torch.features,
+        left_out=torch.left_out,
         switches={name: without_secrets(value) for name, value in recipe.switches.items()},
         package_env={
             key_of(package.name, name): without_secrets(value)

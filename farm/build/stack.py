@@ -129,7 +129,11 @@ class _Stack:
         pins = [pin for pin in torch.sources if pin.package == "torch"]
         pins += [self._identity.pins[n].model_copy(update={"package": names[n]}) for n in order]
         made = records.manifest(recipe, pins, [links / f.name for f in files], self._session, tools)
-        plan = torch.plan.model_dump(include={"env", "features", "left_out", "compiler"})
+        plan = torch.plan.model_dump(include={"env", "cmake", "features", "left_out", "compiler"})
+        plan["edits"] = (
+            *(edit for edit in torch.plan.edits if edit.package == "torch"),
+            *(edit for edit in made.plan.edits if edit.package != "torch"),
+        )
         plan["packages"] = ("torch", *(names[typed] for typed in order))
         of_torch = {key: v for key, v in (torch.plan.switches or {}).items() if ":" not in key}
         plan["switches"] = None if torch.plan.switches is None else of_torch | recipe.switches

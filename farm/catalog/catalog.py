@@ -11,7 +11,7 @@ from farm.catalog.recipes import Choice, evidence, recipe
 from farm.catalog.request import Request
 from farm.catalog.schema import Board
 from farm.catalog.support import Support
-from farm.catalog.versions import match, nearest, numbers, padded, span
+from farm.catalog.versions import earlier_patch, match, nearest, numbers, padded, span
 from farm.errors import InputError, suggest
 from farm.model.recipe import Recipe
 from farm.model.target import Target
@@ -169,7 +169,8 @@ class Catalog:
             raise InputError("unknown-jetpack", f"{name} has no JetPack.", "Leave out --jetpack.")
         l4ts = {installed.l4t: installed for installed in systems if installed.l4t}
         kind, known = ("L4T", l4ts) if numbers(typed) >= (FIRST_L4T,) else ("JetPack", jetpacks)
-        if found := match(typed, known):
+        # The patch releases of a series have the same CUDA and cuDNN.
+        if found := match(typed, known) or earlier_patch(typed, known):
             return known[found]
         raise InputError(
             "unknown-jetpack",

@@ -88,7 +88,7 @@ def recipe(choice: Choice) -> Recipe:
             switches.key_of(name, switch): value
             for name in names
             for switch, value in given[name].items()
-            if settings[name].packages[name].env.get(switch) != value
+            if switches.changes(settings[name].packages[name], switch, value)
         },
         typed=request.typed,
         torch_build=request.torch_build,

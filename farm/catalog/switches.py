@@ -1,10 +1,11 @@
-"""`--set NAME=VALUE`: the user's last word on the environment of a build."""
+"""`--set NAME=VALUE`: the user's last word on a build's environment and CMake presets."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 from packaging.utils import canonicalize_name
 
+from farm.catalog.schema import Steps
 from farm.errors import InputError
 from farm.model.recipe import Package
 from farm.model.target import Target
@@ -66,24 +67,27 @@ def by_package(switches: Mapping[str, str], names: Iterable[str]) -> dict[str, d
 def apply_to_package(package: Package, switches: Mapping[str, str]) -> Package:
     env = {**package.env, **switches}
     _refuse_native(env)
-    return package.model_copy(update={"env": env})
+    cmake = {name: switches.get(name, preset) for name, preset in package.cmake.items()}
+    return package.model_copy(update={"env": env, "cmake": cmake})
+
+
+def changes(package: Steps, name: str, value: str) -> bool:
+    return package.env.get(name) != value or package.cmake.get(name, value) != value
 
 
 def apply(torch: Package, switches: Mapping[str, str], target: Target) -> Package:
-    env = {**torch.env, **switches}
-    _refuse_misuse(switches, env, target)
-    _refuse_native(env)
-    off = _reasons_for_off(env, switches, torch.left_out)
+    torch = apply_to_package(torch, switches)
+    _refuse_misuse(switches, torch.env, target)
+    off = _reasons_for_off(torch.env, switches, torch.left_out)
     required = dict.fromkeys([*torch.requires_features, *sorted(switches.keys() & LIBRARIES)])
     check = [p for p in torch.check if "USE_CUDA" not in off or not re.search(r"cuda|\.cu\b", p)]
-    changes = {
-        "env": env,
+    settled = {
         "features": tuple(name for name in torch.features if name not in off),
         "left_out": {name: off[name] for name in torch.features if name in off},
         "requires_features": tuple(name for name in required if name not in off),
         "check": tuple(check),
     }
-    return torch.model_copy(update=changes)
+    return torch.model_copy(update=settled)
 
 
 def _reasons_for_off(

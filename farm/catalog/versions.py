@@ -35,6 +35,13 @@ def match(wanted: str, known: Iterable[str]) -> str | None:
     return max(fitting, key=lambda v: (numbers(v) == start, padded(v)), default=None)
 
 
+def earlier_patch(wanted: str, known: Iterable[str]) -> str | None:
+    """The last release before `wanted` in its series: 7.2.1 for 7.2.2."""
+    goal = padded(wanted)
+    series = [v for v in known if padded(v)[:2] == goal[:2] and padded(v) < goal]
+    return max(series, key=padded, default=None)
+
+
 def nearest(wanted: str, known: Iterable[str]) -> str:
     """Of the neighbours of `wanted`, the one that shares more of it; the older if they tie."""
     goal, ordered = padded(wanted), sorted(known, key=padded)

@@ -63,13 +63,13 @@ def show_plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         print_json(plan)
         return
-    env, switches = (
-        shlex.join(f"{name}={value}" for name, value in (settings or {}).items())
-        for settings in (plan.env, plan.switches)
-    )
-    reasons = "\n".join(f"{name}: {reason}" for name, reason in plan.left_out.items())
-    shown = {"env": env, "command": shlex.join(plan.command), "left_out": reasons}
-    print_fields(plan.model_dump() | shown | {"switches": switches})
+    shown = {
+        key: shlex.join(f"{name}={value}" for name, value in (getattr(plan, key) or {}).items())
+        for key in ("env", "cmake", "switches", "package_env")
+    }
+    shown["edits"] = "\n".join(f"{edit.package}: {edit.name}, {edit.file}" for edit in plan.edits)
+    shown["left_out"] = "\n".join(f"{name}: {reason}" for name, reason in plan.left_out.items())
+    print_fields(plan.model_dump() | shown | {"command": shlex.join(plan.command)})
 
 
 def show_check(objects: list[Path], as_json: bool) -> None:

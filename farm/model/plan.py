@@ -5,6 +5,12 @@ from farm.model.value import Value
 Mode = Literal["native", "emulated", "cross"]
 
 
+class PlannedEdit(Value):
+    package: str
+    name: str
+    file: str
+
+
 class Plan(Value):
     """A recipe and how it is run, as `farm build --dry-run` shows it and manifests keep it."""
 
@@ -25,9 +31,11 @@ class Plan(Value):
     compiler: str
     jobs: int
     env: dict[str, str]
+    cmake: dict[str, str] = {}  # The presets of torch's CMake variables.
     apt_packages: tuple[str, ...]
     pip_packages: tuple[str, ...]
     patches: tuple[str, ...]
+    edits: tuple[PlannedEdit, ...] = ()
     command: tuple[str, ...]
     evidence: str
     warnings: tuple[str, ...] = ()

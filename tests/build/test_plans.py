@@ -27,6 +27,18 @@ def test_a_plan_has_the_promised_keys(farm):
     assert f"--build-arg=BASE_IMAGE={shown['base_image']}" in shown["command"]
 
 
+def test_a_plan_shows_presets_and_edits_and_a_switch_wins_over_a_preset(farm):
+    assert plan(farm, "--target=xavier")["cmake"]["DNNL_BLAS_VENDOR"] == "OPENBLAS"
+    options = ("--target=xavier", "--set=DNNL_BLAS_VENDOR=NONE")
+    shown = plan(farm, *options)
+    assert shown["cmake"] == {"DNNL_ARCH_OPT_FLAGS": "", "DNNL_BLAS_VENDOR": "NONE"}
+    file = "third_party/XNNPACK/CMakeLists.txt"
+    assert {"package": "torch", "name": "xnnpack-test-kernels", "file": file} in shown["edits"]
+    text = farm("build", "--dry-run", *options).out
+    assert "DNNL_ARCH_OPT_FLAGS= DNNL_BLAS_VENDOR=NONE" in text
+    assert f"torch: xnnpack-test-kernels, {file}" in text
+
+
 def test_the_id_follows_the_binary_and_nothing_else(farm):
     usual = plan(farm, "--target=orin-nx", "--jetpack=5.1.2")["id"]
     assert plan(farm, "--target=agx-orin", "--jetpack=5.1.2", "--jobs=1")["id"] == usual

@@ -46,6 +46,12 @@ def test_a_short_version_is_itself_if_that_exists_and_else_the_newest(catalog):
     assert catalog.resolve(Request(target="orin", torch="v2.4")).torch == "2.4.1"
 
 
+def test_an_unknown_patch_release_takes_its_series(catalog):
+    assert catalog.target("thor", "7.2.2") == catalog.target("thor", "7.2.1")
+    assert catalog.target("orin", "R36.4.5").jetpack == "6.2.1"
+    assert "The nearest is --jetpack 7.2.1" in refusal(catalog, target="thor", jetpack="7.3")
+
+
 def test_only_nano_and_tx2_get_fewer_threads(catalog):
     def halves(target):
         (torch,) = catalog.resolve(Request(target=target, jetpack="4.6", torch="1.9")).packages
