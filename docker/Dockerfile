@@ -7,6 +7,8 @@ ARG HOST_IMAGE=scratch
 ARG HOST=none
 ARG CACHER_IMAGE=scratch
 ARG CACHER_PLATFORM=linux/arm64
+# "online" for a package that may download, or with a remote compiler cache.
+ARG NETWORK=offline
 
 # Named contexts replace these when there is something to put in them.
 FROM scratch AS keys
@@ -154,7 +156,7 @@ FROM scratch AS toolchain-facts
 COPY --from=builder /opt/toolchain.txt /
 
 
-FROM builder AS compile
+FROM builder AS compiler
 ENV CMAKE_C_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
     CMAKE_CXX_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
     CMAKE_CUDA_COMPILER_LAUNCHER=/opt/farm/launch-heavy \
@@ -167,13 +169,27 @@ ARG CACHE_ID
 # A new value runs this step again. --no-cache would erase the compiler cache too.
 ARG ATTEMPT
 WORKDIR /build/src
+
+# These two differ only in --network, which takes no argument.
 # ccache remembers the hashes of headers only if its temporary folder is not on an overlay.
+FROM compiler AS compile-offline
+RUN --network=none \
+    --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
+    --mount=from=recipe,target=/recipe --mount=from=torch-layer,source=/layer,target=/layers/torch \
+    --mount=from=dependencies-layer,source=/layer,target=/layers/dependencies \
+    --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
+    --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
+    /opt/farm/host-python -B /opt/steps/build.py
+
+FROM compiler AS compile-online
 RUN --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
     --mount=from=recipe,target=/recipe --mount=from=torch-layer,source=/layer,target=/layers/torch \
     --mount=from=dependencies-layer,source=/layer,target=/layers/dependencies \
     --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
     --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
     /opt/farm/host-python -B /opt/steps/build.py
+
+FROM compile-${NETWORK} AS compile
 
 
 FROM scratch AS compiled
@@ -190,7 +206,7 @@ RUN --mount=source=scripts/import-check,target=/opt/import-check \
     --mount=from=toolchain,source=/usr/lib/python3/dist-packages,target=/opt/system-packages \
     --mount=from=toolchain,source=/usr/local,target=/opt/toolkits \
     --mount=from=compile,source=/out,target=/out \
-    cp -r /out /imported && sh /opt/import-check --features /imported
+    cp -r /out /imported && sh /opt/import-check /imported {}
 
 
 FROM scratch AS artifacts
@@ -235,10 +251,10 @@ ARG ATTEMPT
 RUN --mount=source=scripts/import-check,target=/opt/import-check \
     --mount=source=steps,target=/opt/steps \
     --mount=from=toolchain,source=/usr/local,target=/opt/toolkits \
-    sh /opt/import-check --modules "$MODULES" && touch /imported
+    mkdir /imported && sh /opt/import-check /imported "$MODULES"
 
 FROM scratch AS imported
-COPY --from=import-packages /imported /
+COPY --from=import-packages /imported/ /
 
 
 # `farm emulator up`: a stock board with sshd and, on x86, the host-speed compilers.

@@ -17,6 +17,7 @@ class FarmError(Exception):
         self.code = code
         self.message = message
         self.fix = fix
+        self.details: dict[str, object] = {}  # What the JSON has beside `error`.
 
     def __str__(self) -> str:
         return self.message

@@ -1,6 +1,5 @@
 extends: common/jetpack-4
 label: jp4.6
-evidence: rehearsed
 jetpacks:
   4.6: [32.6.1]
   4.6.1: [32.7.1]

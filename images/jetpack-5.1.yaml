@@ -1,7 +1,6 @@
 # Every 5.1 release has the same CUDA and cuDNN, so one build serves them all.
 extends: common/jetpack-5
 label: jp5.1
-evidence: rehearsed
 jetpacks:
   5.1: [35.2.1]
   5.1.1: [35.3.1]

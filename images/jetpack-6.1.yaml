@@ -1,7 +1,6 @@
 # 6.1 and every 6.2 release have the same CUDA and cuDNN, so one build serves them all.
 extends: common/jetpack-6
 label: jp6.1
-evidence: rehearsed
 jetpacks:
   6.1: [36.4.0, 36.4.2]
   6.2: [36.4.3]

@@ -1,6 +1,5 @@
 extends: common/jetpack-7
 label: jp7.0
-evidence: rehearsed
 boards: [thor]
 jetpacks:
   7.0: [38.2.0, 38.2.1, 38.2.2]

@@ -16,7 +16,8 @@ import blas
 import extension
 import libtorch
 import wheels
-from compiler import check, compile_wheel
+from check import check, compile_sample
+from compiler import Compiler
 from journal import Journal, StepFailed
 from source import apply_edit, apply_patch
 from usage import Meter
@@ -66,8 +67,9 @@ def prepare(journal: Journal, package: Dict[str, Any]) -> None:
         journal.require("sh", "-ec", line)
 
 
-def make_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> None:
-    wheel = compile_wheel(journal, package, jobs)
+def make_wheel(compiler: Compiler) -> None:
+    journal, package = compiler.journal, compiler.package
+    wheel = compiler.compile_wheel()
     journal.tell("phase", f"packing {package['name']}")
     wheels.unpack(wheel, TREE)
     wheels.relocate(journal, TREE)
@@ -78,36 +80,51 @@ def make_wheel(journal: Journal, package: Dict[str, Any], jobs: int) -> None:
     wheels.pack(TREE, OUT / wheel.name)
 
 
-def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any]) -> None:
-    OUT.mkdir()
-    if package["source"]["kind"] == "wheel":
-        (wheel,) = Path().glob("*.whl")
-        shutil.copy(str(wheel), str(OUT))
-        wheels.unpack(wheel, TREE)
-    else:
-        prepare(journal, package)
-        further = (
-            []
-            if package["name"] == "torch"
-            else extension.further_requirements(journal, package["name"])
-        )
-        if further:  # farm brings them, and runs this again.
-            (OUT / "requirements.json").write_text(json.dumps(further), encoding="utf-8")
-        elif run["check"]:
-            check(journal, package, run["jobs"], OUT)
-        else:
-            make_wheel(journal, package, run["jobs"])
-    if package["name"] == "torch" and not run["check"]:
-        finish_torch(journal)
-    shutil.rmtree(str(TREE), ignore_errors=True)
-
-
-def finish_torch(journal: Journal) -> None:
+def make_torch(compiler: Compiler, only_check: bool) -> None:
+    prepare(compiler.journal, compiler.package)
+    if only_check:
+        check(compiler, OUT)
+        return
+    compile_sample(compiler)
+    make_wheel(compiler)
     (wheel,) = OUT.glob("*.whl")
+    pack_libtorch(compiler.journal, wheel)
+    install(compiler.journal, wheel)  # For the import stage, which would unpack it under QEMU.
+
+
+def make_package(compiler: Compiler, only_check: bool) -> None:
+    prepare(compiler.journal, compiler.package)
+    if only_check:  # Whatever comes next imports torch.
+        return
+    further = extension.further_requirements(compiler.journal, compiler.package["name"])
+    if further:  # farm brings them, and runs this again.
+        (OUT / "requirements.json").write_text(json.dumps(further), encoding="utf-8")
+    else:
+        make_wheel(compiler)
+
+
+def take_wheel(journal: Journal, name: str) -> None:
+    (wheel,) = Path().glob("*.whl")
+    shutil.copy(str(wheel), str(OUT))
+    if name == "torch":
+        wheels.unpack(wheel, TREE)
+        pack_libtorch(journal, wheel)
+
+
+def pack_libtorch(journal: Journal, wheel: Path) -> None:
     if (TREE / "torch/lib/libtorch.so").exists():  # A distribution's torch uses the system's.
         journal.tell("phase", "packing libtorch")
         libtorch.pack(TREE, wheel.name.split("-")[1], OUT)
-    install(journal, wheel)  # For the import stage, which would unpack it under QEMU.
+
+
+def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any]) -> None:
+    OUT.mkdir()
+    if package["source"]["kind"] == "wheel":
+        take_wheel(journal, package["name"])
+    else:
+        make = make_torch if package["name"] == "torch" else make_package
+        make(Compiler(journal, package, run["jobs"]), run["check"])
+    shutil.rmtree(str(TREE), ignore_errors=True)
 
 
 def main() -> int:
@@ -124,7 +141,7 @@ def main() -> int:
         with Meter(Path(f"{record}.json")):
             make_artifacts(journal, package, run)
     except StepFailed as failure:
-        journal.tell("error", str(failure) + extension.hint(package["name"], Path(f"{record}.log")))
+        journal.tell("error", str(failure))
         return 1
     return 0
 

@@ -13,9 +13,6 @@ from journal import Journal, StepFailed
 BACKEND = "python -B /opt/steps/backend.py"
 LAYERS = ("/layers/torch/opt/venv", "/layers/dependencies/opt/venv")
 NEEDS_TORCH = re.compile(r"Requires-Dist: *torch(?![\w.-])", re.IGNORECASE)
-# Nothing listens there. A setup.py that would fetch a finished wheel then fails, or builds.
-DEAD_PROXY = "http://127.0.0.1:9"
-REFUSED = re.compile(r"Connection refused|ProxyError|127\.0\.0\.1 port 9\b")
 
 
 def prepare(package: Dict[str, Any]) -> None:
@@ -28,8 +25,6 @@ def prepare(package: Dict[str, Any]) -> None:
     if not package["build"]:
         package["build"] = f"{BACKEND} build_wheel"
         _stand_in_for_git(package["source"]["tag"] or "")
-        if not read_project()["may_download"]:
-            _cut_off_the_network()
 
 
 def further_requirements(journal: Journal, name: str) -> List[str]:
@@ -41,17 +36,6 @@ def further_requirements(journal: Journal, name: str) -> List[str]:
         raise StepFailed(f"{name} stopped before compiling")
     asked = json.loads(REQUIREMENTS.read_text(encoding="utf-8"))
     return sorted(set(asked) - set(project["brought"]))
-
-
-def hint(name: str, log: Path) -> str:
-    """For a build that has failed."""
-    is_cut_off = os.environ.get("http_proxy") == DEAD_PROXY
-    if is_cut_off and REFUSED.search(log.read_text(encoding="utf-8", errors="replace")):
-        return (
-            ". It tried to download something. If that is source and no finished wheel, "
-            f"allow it with --set {name}:ALLOW_DOWNLOADS=1"
-        )
-    return ""
 
 
 def pin_to_torch(tree: Path) -> None:
@@ -93,9 +77,3 @@ def _stand_in_for_git(tag: str) -> None:
         os.environ.setdefault(
             "SETUPTOOLS_SCM_PRETEND_VERSION", release.group(1) if release else "0"
         )
-
-
-def _cut_off_the_network() -> None:
-    for name in ("http_proxy", "https_proxy", "all_proxy"):
-        os.environ[name] = os.environ[name.upper()] = DEAD_PROXY
-    os.environ["no_proxy"] = os.environ["NO_PROXY"] = ""

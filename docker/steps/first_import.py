@@ -1,7 +1,6 @@
-"""Imports what was just built.
+"""first_import.py FOLDER JSON: imports torch, and then the modules of each package in JSON.
 
---features FOLDER  torch, whose own account of its features is written there
---modules JSON     the modules of each package, after torch, whose libraries they link to
+torch's own account of its features is written to FOLDER.
 """
 
 import importlib
@@ -48,20 +47,18 @@ def features(torch: Any) -> Dict[str, bool]:
 
 
 if __name__ == "__main__":
-    option, value = sys.argv[1:]
+    folder, packages = sys.argv[1:]
     sys.path[0:1] = []  # This folder's modules must not shadow the package's.
     sys.path.append("/opt/system-packages")
     torch = importlib.import_module("torch")
-    if option == "--features":
-        print("imported torch", torch.__version__)
-        Path(value, "features.json").write_text(json.dumps(features(torch)), encoding="utf-8")
-    else:
-        for package, modules in json.loads(value).items():
-            print("farm phase: importing", package, flush=True)
-            for module in modules:
-                try:
-                    importlib.import_module(module)
-                except Exception:
-                    print(f"farm error: {package} was built, but `import {module}` fails")
-                    raise
-            print("imported", package)
+    print("imported torch", torch.__version__)
+    Path(folder, "features.json").write_text(json.dumps(features(torch)), encoding="utf-8")
+    for package, modules in json.loads(packages).items():
+        print("farm phase: importing", package, flush=True)
+        for module in modules:
+            try:
+                importlib.import_module(module)
+            except Exception:
+                print(f"farm error: {package} was built, but `import {module}` fails")
+                raise
+        print("imported", package)

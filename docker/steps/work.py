@@ -11,16 +11,21 @@ EXTRA_STEPS = {"cc": 10, "cpp": 40, "cu": 200}
 OBJECT = re.compile(r'label="([^"]+\.({})\.o)"'.format("|".join(EXTRA_STEPS)))
 
 
+def weight(object_file: str) -> int:
+    return 1 + EXTRA_STEPS.get(object_file.rsplit(".", 2)[-2], 0)
+
+
 class Work:
     def __init__(self) -> None:
         self.waiting: Dict[str, int] = {}
         self.extra = self.earlier_hits = 0
 
-    def weigh(self, build_folder: Path) -> None:
+    def weigh(self, build_folder: Path, manifest: str = "build.ninja") -> None:
         """Only the graph leaves out the targets that nothing needs."""
-        command = ["ninja", "-C", str(build_folder), "-t", "graph"]
+        command = ["ninja", "-C", str(build_folder), "-f", manifest, "-t", "graph"]
         graph = os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
-        self.waiting = {name: EXTRA_STEPS[suffix] for name, suffix in OBJECT.findall(graph)}
+        due = (each for each in OBJECT.findall(graph) if not (build_folder / each[0]).exists())
+        self.waiting = {name: EXTRA_STEPS[suffix] for name, suffix in due}
         self.extra = sum(self.waiting.values())
 
     def after(self, done: int, total: int, description: str, hits: int) -> str:

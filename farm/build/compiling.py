@@ -9,10 +9,14 @@ from farm.build.cache import CompilerCache
 from farm.build.failure import describe
 from farm.build.session import Session
 from farm.build.toolchain import Toolchain
+from farm.catalog.switches import may_download
 from farm.engine import buildx
 from farm.engine.log import append_once
 from farm.errors import LabError
 from farm.model.recipe import Package
+
+DEAD_PROXY = "http://127.0.0.1:9"  # Nothing listens there.
+PROXIES = (*buildx.PROXY_VARIABLES, "all_proxy", "ALL_PROXY")
 
 
 def compile_package(
@@ -27,7 +31,9 @@ def compile_package(
     """Returns the folder with the stage's files. `folder` is this compile's own."""
     cache, log = tools.cache, session.log
     arguments = {"ATTEMPT": session.name} if check or session.options.rebuild else {}
-    secrets = {"run": _write_settings(session, tools, check, folder / "run.json")}
+    if may_download(package) or session.options.remote_cache:
+        arguments["NETWORK"] = "online"
+    secrets = {"run": _write_settings(session, tools, package, check, folder / "run.json")}
     inputs = tools.inputs | cache.inputs | buildx.Inputs(arguments, contexts, secrets)
     log.begin_section()
     try:
@@ -39,7 +45,7 @@ def compile_package(
         finally:
             _save(session, cache, tools.inputs)
     except buildx.StageFailed as failure:
-        raise describe(failure, log) from failure
+        raise describe(failure, log, package) from failure
 
 
 def write_recipe(package: Package, folder: Path) -> Path:
@@ -54,8 +60,12 @@ def write_recipe(package: Package, folder: Path) -> Path:
     return folder
 
 
-def _write_settings(session: Session, tools: Toolchain, check: bool, path: Path) -> Path:
+def _write_settings(
+    session: Session, tools: Toolchain, package: Package, check: bool, path: Path
+) -> Path:
     env = {"HEAVY_JOBS": str(tools.jobs.heavy)}
+    if not may_download(package):  # A remote cache leaves the network on. ccache uses no proxy.
+        env |= {name: "" if name.lower() == "no_proxy" else DEAD_PROXY for name in PROXIES}
     if url := session.options.remote_cache:
         env |= {"CCACHE_REMOTE_STORAGE": url, "CCACHE_RESHARE": "1"}
     name = f"{session.build_id}/{session.name}.{path.parent.name}"

@@ -11,7 +11,7 @@ from farm.model.recipe import Image, Package, Recipe
 from farm.sources import trees
 
 # Sources and patches count by their content. `env` has the switches of the features.
-INDECISIVE = {"source", "patches", "check", "features", "left_out", "image", "needs"}
+INDECISIVE = {"source", "patches", "check", "families", "features", "left_out", "image", "needs"}
 
 
 @dataclass(frozen=True)

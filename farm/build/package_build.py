@@ -17,6 +17,7 @@ from farm.catalog.switches import is_on
 from farm.errors import ArtifactError, InputError
 from farm.files import linked_into
 from farm.kit.contexts import installer_inputs
+from farm.kit.wheels import outline
 from farm.model.recipe import Recipe
 from farm.requirements.files import Requirements
 from farm.requirements.locking import Locker
@@ -42,9 +43,7 @@ def build_package(
     def attempt(name: str) -> Path:
         folder = session.scratch / name
         contexts = {
-            **installer_inputs(recipe).contexts,
-            "source": source.folder,
-            "recipe": _write_recipe(source, brought, recipe, folder / "recipe"),
+            **_contexts(source, brought, recipe, folder),
             "torch": linked_into(folder / "torch", against[:1]),
             "dependencies": linked_into(
                 folder / "dependencies", [*against[1:], *_tools(source, brought, against, recipe)]
@@ -67,21 +66,36 @@ def build_package(
     return wheel
 
 
+def try_without_torch(source: PackageSource, recipe: Recipe, session: Session) -> None:
+    """Resolve its build requirements, make its image, and apply its patches and edits."""
+    package, folder = source.package, session.scratch / f"{source.package.name}.check"
+    if package.source.kind == "wheel":
+        return
+    session.log.display.phase(f"resolving the build requirements of {package.name}")
+    brought = list(source.project.build_requirements if source.project else ())
+    contexts = _contexts(source, brought, recipe, folder)
+    _tools(source, brought, [outline("torch", recipe.packages[0].version, (), folder)], recipe)
+    tools = toolchain.prepare(session, recipe, package)
+    compile_package(session, tools, package, "compiled", folder, contexts, check=True)
+
+
 def destination(recipe: Recipe) -> kit.Destination:
     return kit.Destination(recipe.target.python, "aarch64", recipe.target.glibc)
 
 
-def _write_recipe(source: PackageSource, brought: list[str], recipe: Recipe, folder: Path) -> Path:
+def _contexts(
+    source: PackageSource, brought: list[str], recipe: Recipe, folder: Path
+) -> dict[str, Path]:
     found = source.project
     facts = {
         "backend": found and found.backend,
         "backend_path": found and found.backend_path,
         "brought": [*brought, "wheel"],
         "torch": recipe.packages[0].version,
-        "may_download": is_on(source.package.env.get("ALLOW_DOWNLOADS", "0")),
     }
-    (write_recipe(source.package, folder) / "project.json").write_text(json.dumps(facts))
-    return folder
+    written = write_recipe(source.package, folder / "recipe")
+    (written / "project.json").write_text(json.dumps(facts))
+    return {**installer_inputs(recipe).contexts, "source": source.folder, "recipe": written}
 
 
 def _tools(

@@ -1,31 +1,26 @@
 """What users call a build: a torch build and package builds, tried together and linked as one."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from farm.build import records, toolchain
 from farm.build.identity import Identity, identify, package_build_id
-from farm.build.package_build import build_package, destination
+from farm.build.importing import import_all
+from farm.build.package_build import build_package, try_without_torch
 from farm.build.package_sources import PackageSource, in_build_order, warn_of_other_torches
 from farm.build.planning import Options
 from farm.build.session import Session, start, turn
 from farm.build.toolchain import Toolchain
 from farm.build.torch_build import build_torch
-from farm.engine import buildx
-from farm.engine.dockerfile import beyond_torch
 from farm.engine.log import Display
 from farm.errors import InputError
 from farm.files import linked_into
-from farm.kit.contexts import installer_inputs
 from farm.model.manifest import Manifest
 from farm.model.recipe import Recipe
-from farm.requirements.files import Requirements
-from farm.requirements.locking import Locker, require_agreement
 from farm.selection.packages import two_of_one_name
 from farm.store import Store, packages
-from farm.wheel_files import modules, parse_name
+from farm.wheel_files import parse_name
 
 
 def build(recipe: Recipe, options: Options, store: Store, display: Display) -> Manifest:
@@ -40,16 +35,25 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
         display.phase("getting the packages' sources")
         sources = in_build_order(recipe.packages[1:], identity.pins, scratch)
         warn_of_other_torches(sources, recipe)
+        is_given = recipe.torch_build or identity.pins["torch"].kind == "wheel"
+        if not (is_given or _having_torch(identity, store)):  # Torch is hours away.
+            with start(identity.id, recipe, options, store, scratch, display) as session:
+                for source in sources:
+                    try_without_torch(source, recipe, session)
         torch = _shared_torch(recipe, identity, options, store, display)
         with start(identity.id, recipe, options, store, scratch, display) as session:
             return _Stack(recipe, identity, torch, session, store).make(sources)
+
+
+def _having_torch(identity: Identity, store: Store) -> list[Manifest]:
+    return [build for build in store.builds() if identity.torch in (build.id, build.torch_build)]
 
 
 def _shared_torch(
     recipe: Recipe, identity: Identity, options: Options, store: Store, display: Display
 ) -> Manifest:
     """From any build that has it. Others may share it, so only damage has it compiled again."""
-    having = [build for build in store.builds() if identity.torch in (build.id, build.torch_build)]
+    having = _having_torch(identity, store)
     for build in sorted(having, key=lambda build: build.id != identity.torch):
         if store.is_intact(store.use(build).id):
             return build
@@ -76,7 +80,8 @@ class _Stack:
         for source in sources:
             self._add(source)
         tools = toolchain.prepare(self._session, self._recipe, self._recipe.packages[0])
-        self._import_all(tools)
+        wheels = list(self._wheels.values())
+        import_all(self._torch_wheel.path, wheels, self._recipe, self._session, tools)
         return self._store.add(self._manifest(tools), self._session.scratch)
 
     def _add(self, source: PackageSource) -> None:
@@ -95,28 +100,6 @@ class _Stack:
             if parse_name(taken.name).project == project:
                 raise two_of_one_name(project, other, name)
         self._wheels[name] = wheel
-
-    def _import_all(self, tools: Toolchain) -> None:
-        """On a stock system, with the very dependencies that a board will be sent."""
-        session, torch, wheels = self._session, self._torch_wheel.path, [*self._wheels.values()]
-        session.log.display.phase("resolving the packages' dependencies")
-        require_agreement(wheels, destination(self._recipe))
-        lock = Locker().lock([torch, *wheels], destination(self._recipe), Requirements())
-        layers = {
-            "torch": [torch],
-            "dependencies": [each.path for each in lock],
-            "packages": wheels,
-        }
-        folder = session.scratch / "layers"
-        contexts = {name: linked_into(folder / name, files) for name, files in layers.items()}
-        imports = {" ".join(map(str, parse_name(w.name)[:2])): modules(w) for w in wheels}
-        arguments = {
-            "RUN_PACKAGES": " ".join(beyond_torch(self._recipe, "stock_packages")),
-            "MODULES": json.dumps(imports),
-            "ATTEMPT": session.name if session.options.rebuild else "",
-        }
-        inputs = tools.inputs | installer_inputs(self._recipe)
-        toolchain.export(session, "imported", inputs | buildx.Inputs(arguments, contexts))
 
     def _manifest(self, tools: Toolchain) -> Manifest:
         """Under the names that the wheels gave."""

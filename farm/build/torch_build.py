@@ -6,12 +6,13 @@ from pathlib import Path
 from farm.audit import audit, read
 from farm.build import records, toolchain
 from farm.build.compiling import compile_package, write_recipe
-from farm.build.identity import Identity, identify
+from farm.build.identity import Identity
+from farm.build.importing import import_all
 from farm.build.planning import Options
 from farm.build.session import Session, start, turn
 from farm.build.toolchain import Toolchain
 from farm.engine.log import Display
-from farm.errors import ArtifactError, InputError
+from farm.errors import ArtifactError
 from farm.model.manifest import Manifest
 from farm.model.recipe import Package, Recipe
 from farm.sources import archives, trees
@@ -29,8 +30,10 @@ def build_torch(
             return stored
         _require_sound_if_given(recipe)
         with start(identity.torch, recipe, options, store, scratch, display) as session:
-            tools, out = _compile(recipe, identity, session, check=False)
+            tools, out = compile_torch(recipe, identity, session, check=False)
             files = sorted(path for path in out.iterdir() if path.name != FEATURES)
+            if _is_given(recipe):
+                out = import_all(next(out.glob("*.whl")), (), recipe, session, tools)
             features = json.loads((out / FEATURES).read_bytes())
             _require_features(recipe.packages[0], features, files, session, store)
             display.phase("auditing")
@@ -39,26 +42,12 @@ def build_torch(
             return store.add(manifest.model_copy(update={"features": features}), scratch)
 
 
-def check(recipe: Recipe, options: Options, store: Store, display: Display) -> list[Path]:
-    """Make the image, configure torch and compile a few of its files, which are returned."""
-    if recipe.packages[0].source.kind == "wheel" or recipe.torch_build:
-        message = "--check configures torch, and this torch is not compiled."
-        raise InputError("usage", message, "Leave out --check: most packages build in minutes.")
-    identity = identify(recipe := _alone(recipe))
-    with (
-        turn(store, identity.id, display) as scratch,
-        start(identity.id, recipe, options, store, scratch, display) as session,
-    ):
-        _, out = _compile(recipe, identity, session, check=True)
-        return store.set_aside("checks", identity.id, sorted(out.iterdir()))
-
-
 def _alone(recipe: Recipe) -> Recipe:
     switches = {name: value for name, value in recipe.switches.items() if ":" not in name}
     return recipe.model_copy(update={"packages": recipe.packages[:1], "switches": switches})
 
 
-def _compile(
+def compile_torch(
     recipe: Recipe, identity: Identity, session: Session, check: bool
 ) -> tuple[Toolchain, Path]:
     torch, folder = recipe.packages[0], session.scratch / "torch"
@@ -66,16 +55,20 @@ def _compile(
     source = trees.lay_out(torch.source, identity.pins["torch"], session.scratch)
     tools = toolchain.prepare(session, recipe, torch)
     contexts = {"source": source, "recipe": write_recipe(torch, folder / "recipe")}
-    stage = "compiled" if check else "artifacts"
+    # A given wheel may need libraries from its own requirements, which `artifacts` lacks.
+    stage = "compiled" if check or _is_given(recipe) else "artifacts"
     return tools, compile_package(session, tools, torch, stage, folder, contexts, check)
+
+
+def _is_given(recipe: Recipe) -> bool:
+    return recipe.packages[0].source.kind == "wheel"
 
 
 def _require_sound_if_given(recipe: Recipe) -> None:
     """The last audit would find the same, but only after the image is made."""
-    source = recipe.packages[0].source
-    if source.kind != "wheel":
+    if not _is_given(recipe):
         return
-    path = archives.fetch(source.files[0])
+    path = archives.fetch(recipe.packages[0].source.files[0])
     if errors := audit(path, recipe.target).errors:
         listed = "\n".join(f"{error.code}: {error.message}" for error in errors)
         message = f"{path.name} would not work on {recipe.target.name}:\n{listed}"

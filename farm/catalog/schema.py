@@ -1,5 +1,6 @@
 """What the files of a catalog may say. docs/extending.md is the reference."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,6 +24,15 @@ def _range(text: str) -> str:
     return text
 
 
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression: {error}") from error
+    return text
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
 Range = Annotated[str, AfterValidator(_range)]  # ">=1.11,<2.3"
 Number = Annotated[str, StringConstraints(pattern=r"^\d{1,4}(\.\d{1,4}){0,3}$")]  # "3.10"
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]*$")]
@@ -97,7 +107,8 @@ class Steps(Value):
     cmake: dict[str, str] = {}
     features: dict[str, str] = {}  # Each switch with "on", or the reason why it is off.
     requires_features: tuple[str, ...] = ()
-    check: tuple[str, ...] = ()
+    check: tuple[Pattern, ...] = ()
+    families: tuple[Pattern, ...] = ()
     private_blas: str | None = None
     after: tuple[Name, ...] = ()
     memory_per_job: float = 0  # In GB, if that is more than torch's files take.

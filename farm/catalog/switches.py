@@ -37,6 +37,10 @@ def is_on(value: str) -> bool:
     return value.strip().lower() not in OFF
 
 
+def may_download(package: Package) -> bool:
+    return is_on(package.env.get("ALLOW_DOWNLOADS", "0"))
+
+
 def key_of(package: str, switch: str) -> str:
     """As --set spells it."""
     return switch if package == "torch" else f"{canonicalize_name(package)}:{switch}"
@@ -80,12 +84,10 @@ def apply(torch: Package, switches: Mapping[str, str], target: Target) -> Packag
     _refuse_misuse(switches, torch.env, target)
     off = _reasons_for_off(torch.env, switches, torch.left_out)
     required = dict.fromkeys([*torch.requires_features, *sorted(switches.keys() & LIBRARIES)])
-    check = [p for p in torch.check if "USE_CUDA" not in off or not re.search(r"cuda|\.cu\b", p)]
     settled = {
         "features": tuple(name for name in torch.features if name not in off),
         "left_out": {name: off[name] for name in torch.features if name in off},
         "requires_features": tuple(name for name in required if name not in off),
-        "check": tuple(check),
     }
     return torch.model_copy(update=settled)
 

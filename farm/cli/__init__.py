@@ -95,7 +95,7 @@ def application(arguments: list[str]) -> typer.Typer:
 
 def _report(error: FarmError, as_json: bool) -> int:
     if as_json:
-        print_json({"error": error.document})
+        print_json({"error": error.document, **error.details})
     err.print(Text.assemble(("error: ", "bold red"), error.message))
     err.print(Text.assemble(("fix: ", "bold"), error.fix))
     return error.exit_code

@@ -88,7 +88,7 @@ def command(
     ] = None,
     only_plan: Annotated[bool, typer.Option("--dry-run", help="Show the plan and stop.")] = False,
     only_check: Annotated[
-        bool, typer.Option("--check", help="Configure, compile a few files and stop.")
+        bool, typer.Option("--check", help="Compile a sample of every target, and stop.")
     ] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Replace a stored build.")] = False,
     catalog: CatalogOption = None,
@@ -142,8 +142,8 @@ def command(
         show_plan(dry_run(recipe, options), as_json)
     elif only_check:
         with display() as shown:
-            objects = check(recipe, options, store, shown)
-        show_check(objects, as_json)
+            coverage = check(recipe, options, store, shown)
+        show_check(coverage, as_json)
     else:
         with display() as shown:
             manifest = build(recipe, options, store, shown)

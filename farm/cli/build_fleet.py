@@ -38,7 +38,9 @@ def build_fleet(found: Distinct, options: Options, store: Store, goal: Goal, as_
         except FarmError as error:
             fail(tuple(shared.boards), error)
     if as_json:
-        errors = [{"hosts": hosts, "error": error.document} for hosts, error in failures]
+        errors = [
+            {"hosts": hosts, "error": each.document, **each.details} for hosts, each in failures
+        ]
         print_json({goal: made, "failures": errors})
     elif failures:
         out.print(f"No build for {', '.join(host for hosts, _ in failures for host in hosts)}.")
@@ -55,10 +57,10 @@ def _one(shared: Shared, options: Options, store: Store, goal: Goal, as_json: bo
         return plan.model_dump() | hosts
     if goal == "checks":
         with display() as shown:
-            objects = check(shared.recipe, options, store, shown)
+            coverage = check(shared.recipe, options, store, shown)
         if not as_json:
-            show_check(objects, as_json)
-        return {"objects": objects, **hosts}
+            show_check(coverage, as_json)
+        return coverage.model_dump() | hosts
     with display() as shown:
         manifest = build(shared.recipe, options, store, shown)
     if not as_json:

@@ -1,5 +1,4 @@
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +7,7 @@ from rich.filesize import decimal
 from farm.cli.common import JsonFlag, StoreOption, out, print_fields, print_json, print_table
 from farm.cli.progress import clock
 from farm.errors import InputError
+from farm.model.coverage import Coverage
 from farm.model.manifest import Manifest
 from farm.model.plan import Plan
 from farm.store import Store, packages
@@ -72,11 +72,21 @@ def show_plan(plan: Plan, as_json: bool) -> None:
     print_fields(plan.model_dump() | shown | {"command": shlex.join(plan.command)})
 
 
-def show_check(objects: list[Path], as_json: bool) -> None:
+def show_check(coverage: Coverage, as_json: bool) -> None:
     if as_json:
-        print_json({"ok": True, "objects": objects})
-    else:
-        out.print(f"torch configures, and {len(objects)} files compile: {objects[0].parent}")
+        print_json({"ok": True, **coverage.model_dump()})
+        return
+    rows = (
+        (each.name, f"{each.objects} of {each.total}", "yes" if each.linked else "no")
+        for each in coverage.targets
+    )
+    print_table(("target", "objects", "linked"), rows)
+    for each in coverage.unchecked:
+        out.print(f"Not checked: {each.name}: {each.reason}.")
+    out.print(
+        f"torch configures, and {len(coverage.objects)} files of {len(coverage.targets)} targets "
+        f"compile, in {clock(coverage.usage.cpu_seconds)} of CPU."
+    )
 
 
 def _list(store: Store, as_json: bool) -> None:

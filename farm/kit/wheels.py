@@ -187,11 +187,17 @@ def _pin(
 def _outline(
     wheel: Metadata, ours: Sequence[Metadata], destination: Destination, folder: Path
 ) -> Path:
-    """A wheel of nothing but its needs, since uv would judge the real one's tags and file name."""
+    """uv would judge the real one's tags and file name."""
     optional = [str(need) for need in wheel.requirements if "extra" in str(need.marker)]
-    stem = f"{wheel.project.replace('-', '_')}-{wheel.version}"
-    lines = ["Metadata-Version: 2.1", f"Name: {wheel.project}", f"Version: {wheel.version}"]
-    lines += [f"Requires-Dist: {need}" for need in (*_needs(wheel, ours, destination), *optional)]
+    needs = (*_needs(wheel, ours, destination), *optional)
+    return outline(wheel.project, str(wheel.version), needs, folder)
+
+
+def outline(project: str, version: str, needs: Iterable[str], folder: Path) -> Path:
+    """A wheel of nothing but its needs."""
+    stem = f"{project.replace('-', '_')}-{version}"
+    lines = ["Metadata-Version: 2.1", f"Name: {project}", f"Version: {version}"]
+    lines += [f"Requires-Dist: {need}" for need in needs]
     with zipfile.ZipFile(path := folder / f"{stem}-py3-none-any.whl", "w") as archive:
         archive.writestr(f"{stem}.dist-info/METADATA", "\n".join(lines) + "\n")
     return path

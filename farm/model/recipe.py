@@ -6,7 +6,7 @@ from typing import Literal
 from farm.model.target import Target
 from farm.model.value import Value
 
-Evidence = Literal["built", "rehearsed", "published facts"]
+Evidence = Literal["built", "checked", "rehearsed", "published facts"]
 
 
 class PinnedFile(Value):
@@ -112,7 +112,8 @@ class Package(Value):
     features: tuple[str, ...] = ()  # Switches that the built package must report as on.
     left_out: dict[str, str] = {}  # Features that are off, each with the reason.
     requires_features: tuple[str, ...] = ()  # Must be on in CMake's summary, like USE_CUDA.
-    check: tuple[str, ...] = ()  # Patterns of the ninja targets that `--check` compiles.
+    check: tuple[str, ...] = ()  # Patterns of objects that the sample always has.
+    families: tuple[str, ...] = ()  # Patterns of objects. The sample has the cheapest of each.
     private_blas: str | None = None  # A pinned scipy-openblas32 to ship in place of the board's.
     after: tuple[str, ...] = ()  # Packages that it needs, if in the stack, and does not declare.
     image: Image | None = None  # Where it is built, if that is more than torch's image.

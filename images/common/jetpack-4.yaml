@@ -31,6 +31,11 @@ image:
 packages:
   torch:
     env: {USE_BREAKPAD: 0, USE_FAKELOWP: 0, BUILD_CAFFE2_OPS: 0}
+    features:
+      USE_PYTORCH_QNNPACK: &needs_clang every published recipe for JetPack 4 leaves it out or uses clang
+      USE_QNNPACK: *needs_clang
+      USE_XNNPACK: *needs_clang
+      USE_NNPACK: *needs_clang
 
 rules:
   - when: {gpu: &few_registers [5.3, 6.2]}

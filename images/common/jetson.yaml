@@ -89,10 +89,21 @@ rules:
       torch:
         features:
           USE_MKLDNN: on
-          USE_MKLDNN_ACL: a stock board lacks Arm's Compute Library; oneDNN uses OpenBLAS instead
+          USE_MKLDNN_ACL: a stock board lacks Arm's Compute Library
         cmake:
           DNNL_ARCH_OPT_FLAGS: ""  # On Arm its default is -mcpu=native.
           DNNL_BLAS_VENDOR: OPENBLAS  # Its own matrix product is a plain loop without SVE.
+  # From oneDNN 3.4 a BLAS vendor needs the target BLAS::BLAS, which PyTorch's FindBLAS lacks.
+  - when: {torch: ">=2.4"}
+    packages:
+      torch:
+        features:
+          USE_MKLDNN: from PyTorch 2.4 oneDNN cannot use OpenBLAS, and it is slow without
+        cmake: {DNNL_BLAS_VENDOR: NONE}
+  # Its setup.py clones NCCL unless this folder exists, even with USE_NCCL=0.
+  - when: {torch: ==2.7.*}
+    packages:
+      torch: {prepare: ['[ "$USE_NCCL" != 0 ] || mkdir -p third_party/nccl']}
 
   # From CUDA 11 the toolkit comes in parts, and these are the ones that PyTorch uses.
   - when: {cuda: ">=11"}
@@ -166,7 +177,7 @@ rules:
   - when: {gpu: 8.7, torch: ">=1.8,<2.0"}
     packages:
       torch: {patches: [../../docker/patches/orin-launch-bounds.patch]}
-  - when: {gpu: 8.7, torch: ">=2.5"}
+  - when: {torch: ">=2.5"}  # Or CMake stops where the compiler fails its probe for SVE.
     packages:
       torch:
         env: {BUILD_IGNORE_SVE_UNAVAILABLE: 1}

@@ -38,7 +38,7 @@ packages:
       USE_MPI: a stock board lacks it; gloo does the same work
     check:
       - 'c10\.dir/core/Device\.cpp\.o$'
-      - '/native/cpu/FillKernel\.cpp\.DEFAULT\.cpp\.o$'
+      - '/native/cpu/FillKernel\.cpp\.\w+\.cpp\.o$'  # For each CPU capability.
   torchvision:
     source: {kind: git, location: "https://github.com/pytorch/vision", tag: v<release>}
     build: python setup.py bdist_wheel
@@ -92,17 +92,12 @@ rules:
           USE_FLASH_ATTENTION: &attention its kernels are known to compile only with JetPack 6 and later
           USE_MEM_EFF_ATTENTION: *attention
         requires_features: [USE_CUDA]
-        check: ['c10_cuda\.dir/CUDAStream\.cpp\.o$']
+        check: ['c10_cuda\.dir/CUDAStream\.cpp\.o$', '/native/cuda/(\w+_)?FillKernel\.cu\.o$']
+        # The kinds of attention kernel. Those for bfloat16 have code for Orin's and Thor's GPUs.
+        families: [/flash_fwd_hdim, /flash_fwd_split, /flash_bwd, /cutlassF_bf16, /cutlassB_bf16]
       torchaudio:
         env: {USE_CUDA: 1}
-  # These run nvcc as a custom command, which has no launcher and waits for the whole CPU library.
+  # These run nvcc as a custom command, which has no launcher.
   - when: {cuda: ">0", torch: <1.11}
     packages:
       torch: {env: {CUDA_NVCC_EXECUTABLE: /opt/farm/launch-nvcc}}
-  - when: {cuda: ">0", torch: ">=1.11"}
-    packages:
-      torch: {check: ['/native/cuda/(Fill|Abs)Kernel\.cu\.o$']}
-
-  - when: {torch_wheel: true}  # For its first import.
-    image:
-      pip_packages: [numpy, typing-extensions, filelock, sympy, networkx, jinja2, fsspec]

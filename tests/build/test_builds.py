@@ -115,15 +115,6 @@ def test_two_runs_of_one_build_compile_it_once_and_keep_its_whole_log(workshop):
 
 
 @pytest.mark.full
-def test_check_compiles_only_the_chosen_files(workshop):
-    (compiled,) = map(Path, workshop.build("--check").json["objects"])
-    assert compiled.name == "torch.cpp.o"
-    assert workshop.cache_results() == {"hits": 0, "misses": 1}
-    assert ELFFile(io.BytesIO(compiled.read_bytes())).get_machine_arch() == "AArch64"
-    assert workshop.stored() == []
-
-
-@pytest.mark.full
 def test_rebuild_compiles_again_from_the_cache(workshop):
     first = workshop.build().json
     second = workshop.build("--rebuild").json

@@ -31,14 +31,16 @@ def test_a_lost_connection_is_the_labs_fault_and_loses_no_work(workshop, second_
     with Sshd(tmp_path / "sshd", env={"DOCKER_HOST": second_engine}) as board:
         write_inventory(tmp_path / "inventory.yaml", board.device("bench"))
         gate = Gate()
-        run = workshop.start_build("--on=bench", gate.switch)
+        run = workshop.start_build("--on=bench", *gate.switches)
         gate.wait_for(run)
         (tunnel,) = (line for line in children(run.pid) if line.split()[1] == "ssh")
         os.kill(int(tunnel.split()[0]), signal.SIGKILL)
         out, _ = run.communicate()
         assert (run.returncode, json.loads(out)["error"]["code"]) == (4, "engine-lost")
 
-        resumed = workshop.build("--on=bench", gate.switch, env={"DOCKER_HOST": "unix:///nowhere"})
+        resumed = workshop.build(
+            "--on=bench", *gate.switches, env={"DOCKER_HOST": "unix:///nowhere"}
+        )
         assert workshop.stored() == [resumed.json["id"]]
         assert workshop.cache_results() == {"hits": 2, "misses": 0}
 

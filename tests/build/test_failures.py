@@ -149,10 +149,14 @@ def test_check_finds_a_feature_that_the_summary_turns_off(workshop):
 
 @pytest.mark.full
 def test_check_finds_a_source_that_tunes_for_the_builder_and_a_preset_cures_it(workshop):
-    error = refusal(workshop, workshop.build("--check", "--set=TUNING=1"), 3, "build-failed")
+    error = refusal(workshop, workshop.build("--check", "--set=TUNED=1"), 3, "build-failed")
     assert "answer.c.o would be compiled with -mcpu=native" in error["message"]
     catalogs = overlay(workshop, "packages: {torch: {cmake: {TUNING: ''}}}")
-    assert workshop.build("--check", "--set=TUNING=1", *catalogs).code == 0
+    assert workshop.build("--check", "--set=TUNED=1", *catalogs).code == 0
+
+    over_the_preset = '--set=TUNING=-fno-such-"flag"]=]'
+    failed = workshop.build("--check", "--set=TUNED=1", over_the_preset, *catalogs)
+    assert '-fno-such-"flag"]=]' in refusal(workshop, failed, 3, "build-failed")["message"]
 
 
 @pytest.mark.full
@@ -181,7 +185,7 @@ def test_a_missing_base_image_fails_before_the_source_is_fetched_and_names_its_k
 
 def test_a_killed_build_says_so_and_the_next_run_goes_on(workshop):
     gate = Gate()
-    run = workshop.start_build(gate.switch)
+    run = workshop.start_build(*gate.switches)
     gate.wait_for(run)
     (docker,) = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
     plugins = subprocess.check_output(["pgrep", "--parent", docker], text=True).split()
@@ -191,7 +195,7 @@ def test_a_killed_build_says_so_and_the_next_run_goes_on(workshop):
     assert (run.returncode, json.loads(out)["error"]["code"]) == (3, "build-killed")
     assert len(workshop.stored()) == 1
 
-    resumed = workshop.build(gate.switch).json
+    resumed = workshop.build(*gate.switches).json
     assert workshop.cache_results() == {"hits": 2, "misses": 0}
     assert resumed["usage"]["runs"] == 2
     assert (resumed["last_run"]["cache_hits"], resumed["last_run"]["cache_misses"]) == (2, 0)
@@ -204,7 +208,7 @@ def test_a_killed_build_says_so_and_the_next_run_goes_on(workshop):
 )
 def test_work_survives_the_end_of_farm_itself(workshop, sent, exit_code):
     gate = Gate()
-    run = workshop.start_build(gate.switch, start_new_session=True)
+    run = workshop.start_build(*gate.switches, start_new_session=True)
     gate.wait_for(run)
     os.killpg(run.pid, sent)
     run.communicate()
@@ -212,7 +216,7 @@ def test_work_survives_the_end_of_farm_itself(workshop, sent, exit_code):
 
     if sent == signal.SIGINT:  # Ctrl-C saves the cache, so it survives a prune as well.
         (workshop.cache / "compiler/debian-13/mount").unlink()
-    assert workshop.build(gate.switch).code == 0
+    assert workshop.build(*gate.switches).code == 0
     assert workshop.cache_results() == {"hits": 2, "misses": 0}
     assert not list(workshop.store.glob("partial/*"))
     assert workshop.logs()[0].count("Building CXX object") == 1

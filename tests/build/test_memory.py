@@ -36,7 +36,7 @@ def limit_memory(pid, size):
 @pytest.mark.full  # Needs root, for the limit.
 def test_a_build_that_runs_out_of_memory_goes_on_with_fewer_jobs(workshop):
     gate = Gate()
-    run = workshop.start_build(gate.switch, "--set=HUNGRY=1", "--jobs=2")
+    run = workshop.start_build(*gate.switches, "--set=HUNGRY=1", "--jobs=2")
     limit_memory(gate.wait_for(run), 700 * 10**6)
     gate.open()
     out, err = run.communicate()

@@ -170,7 +170,6 @@ def test_required_features_follow_the_switches(catalog, switches, features):
     (torch,) = catalog.resolve(Request(target="orin", switches=switches)).packages
     assert torch.requires_features == tuple(features.split())
     assert switches.items() <= torch.env.items()
-    assert any("cuda" in pattern for pattern in torch.check) == ("USE_CUDA" in features.split())
 
 
 def test_flash_attention_costs_memory_until_it_is_switched_off(catalog):

@@ -32,7 +32,7 @@ def test_every_suite_passes(release, tmp_path):
 @pytest.mark.parametrize("release", [OLDEST, NEWEST])
 def test_a_built_torchs_features_are_read_from_itself(release, tmp_path):
     python = python_3_6_with(release) if release == OLDEST else published_torch(release)
-    run(python, data_dir("docker") / "steps/first_import.py", "torch", tmp_path)
+    run(python, data_dir("docker") / "steps/first_import.py", tmp_path, "{}")
     features = json.loads((tmp_path / "features.json").read_text())
     print(features)
     assert features["USE_LAPACK"] and features["USE_PYTORCH_QNNPACK"] and features["USE_OPENMP"]

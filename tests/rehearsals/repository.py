@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from email.utils import formatdate
 from pathlib import Path
 
+from filelock import FileLock
+
 from tests.onboard.board import cached
 from tests.release.tools import run, served
 from tests.support.sshd import free_port
@@ -70,7 +72,7 @@ class Repository:
 
     @contextmanager
     def serving(self):
-        with served(self.root, self.port):
+        with FileLock(self.home / "port.lock"), served(self.root, self.port):
             yield self
 
 

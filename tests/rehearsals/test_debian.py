@@ -19,7 +19,8 @@ def test_pytorchs_cuda_files_compile_for_orin(farm):
     objects = list(map(Path, outcome.json["objects"]))
     kernels = [gpus_of(path) for path in objects if path.name.endswith(".cu.o")]
     assert "CUDACachingAllocator.cpp.o" in [path.name for path in objects]
-    assert kernels == [["sm_87"]] * 25
+    assert kernels == [["sm_87"]] * len(kernels)
+    assert len(kernels) >= 25
 
 
 @pytest.fixture

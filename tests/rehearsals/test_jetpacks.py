@@ -1,6 +1,5 @@
 """The recipes of JetPack 4 to 7, on Debian bases and a stand-in for NVIDIA's repository."""
 
-import re
 import shutil
 import tarfile
 import zipfile
@@ -15,49 +14,19 @@ from farm.files import download
 from tests.catalog.test_patches import DEBIAN_SOURCE, patched_file
 from tests.onboard.board import cached
 from tests.rehearsals import parts
-from tests.rehearsals.repository import Repository
 from tests.rehearsals.stage import gpus_of, needed_by
+from tests.rehearsals.system import stand_in
 from tests.support.miniature import FILES, make_checkout
 from tests.support.published import published_wheel
-
-NVIDIAS = re.compile(r"cuda-|libcu|libnv")
 
 pytestmark = pytest.mark.full
 
 
-def nvidias_packages(names, architecture, recipe, nvcc, folder):
-    """Only the compiler and its headers are real. None brings in another: the recipe must ask."""
-    packages = {name: (None, {}) for name in filter(NVIDIAS.match, names)}
-    for name in packages:
-        root = folder / architecture / name
-        if nvcc == "13.0":
-            packages[name] = (parts.cuda_13_package(name, architecture, root), {})
-        elif re.match(r"cuda-(nvcc|toolkit)-", name):
-            packages[name] = (parts.cuda_toolkit(nvcc, architecture, recipe.target.cuda, root), {})
-    return packages
-
-
 @contextmanager
-def nvidia(rehearsal, recipe, nvcc):
-    """Serves every package that the recipe asks NVIDIA for."""
-    image, files = recipe.image, rehearsal.folder / "packages"
-    wanted = image.stock_packages + image.build_packages
-    arm64 = nvidias_packages(wanted, "arm64", recipe, nvcc, files)
-    (files / "cudnn/usr/include").mkdir(parents=True)
-    (files / "cudnn/usr/include/cudnn.h").touch()
-    arm64[next(name for name in arm64 if re.match(r"libcudnn\d-dev", name))] = (files / "cudnn", {})
-    arm64["libjpeg8"] = (None, {"Depends": "libjpeg62-turbo"})  # Ubuntu's name for it.
-    amd64 = nvidias_packages(image.host_packages, "amd64", recipe, nvcc, files)
-
-    repository, suite = Repository("nvidia"), image.repositories[0].suite
-    repository.publish("common", suite, "arm64", arm64)
-    repository.publish("x86_64", suite, "amd64", amd64)
-    rehearsal.use_repositories(
-        recipe.target.platform,
-        repositories=repository.entry("common", suite),
-        host_repositories=repository.entry("x86_64", suite),
-    )
-    with repository.serving():
+def nvidia(rehearsal, recipe):
+    rehearsal.overlay(recipe.target.platform, "needs: {disk: 5}")
+    with stand_in(recipe, rehearsal.folder) as folders:
+        rehearsal.env["FARM_CATALOG"] += "".join(f":{folder}" for folder in folders)
         yield
 
 
@@ -90,7 +59,7 @@ def test_jetpack_4_with_its_patches_and_the_old_way_of_calling_nvcc(
         modules = [name for name in wheel.namelist() if "/Modules_CUDA_fix/" in name]
         wheel.extractall(rehearsal.folder, modules)
     shutil.move(rehearsal.folder / "torch/share/cmake/Caffe2/Modules_CUDA_fix", checkout / "cmake")
-    with nvidia(rehearsal, recipe, nvcc="11.2"):
+    with nvidia(rehearsal, recipe):
         choice = ("--jetpack=4.6.3", "--torch=1.10.2", "--python=3.9")
         rehearsal.build(f"--target={target}", *choice, f"--source={checkout}")
     assert "nvcc is /opt/farm/launch-nvcc" in rehearsal.log
@@ -100,7 +69,7 @@ def test_jetpack_4_with_its_patches_and_the_old_way_of_calling_nvcc(
 
 
 def test_jetpack_5_loads_its_own_openblas_beside_the_systems(rehearsal):
-    with nvidia(rehearsal, resolve(target="xavier"), nvcc="11.2"):
+    with nvidia(rehearsal, resolve(target="xavier")):
         rehearsal.build("--target=xavier", f"--source={make_checkout(rehearsal.folder)}")
     assert "imported torch 2.1.2+jp5.1.sm72" in rehearsal.log
     assert "torch gets 42 from OpenBLAS 0.3.28" in rehearsal.log
@@ -113,7 +82,7 @@ def test_jetpack_5_loads_its_own_openblas_beside_the_systems(rehearsal):
 def test_jetpack_5_builds_real_torchvision(rehearsal):
     torch = published_wheel("torch==1.13.1", "3.9", "aarch64")
     rehearsal.overlay("boards", "xavier: {gpu: null}")  # Or the audit would refuse that torch.
-    with nvidia(rehearsal, resolve(target="xavier"), nvcc="11.2"):
+    with nvidia(rehearsal, resolve(target="xavier")):
         rehearsal.build("--target=xavier", f"--torch-wheel={torch}", "--with=torchvision")
     assert "imported torchvision 0.14.1+jp5.1" in rehearsal.log
     assert "libtorch_cpu.so" in needed_by(rehearsal.extract("torchvision", "torchvision/_C.so"))
@@ -127,7 +96,7 @@ def test_jetpack_6_with_scikit_build_core_and_a_python_of_its_own(rehearsal):
     (checkout / "pyproject.toml").write_text(project)
     (checkout / "torch/version.py").write_text(f"__version__ = {version!r}\n")
     rehearsal.env["FARM_PYTHONS"] = str(parts.standalone_pythons("3.10"))
-    with nvidia(rehearsal, resolve(target="orin", torch="2.14.1"), nvcc="12.4"):
+    with nvidia(rehearsal, resolve(target="orin", torch="2.14.1")):
         rehearsal.build("--target=orin", "--torch=2.14.1", "--python=3.10", f"--source={checkout}")
     assert rehearsal.wheel("torch").name == f"torch-{version}-cp310-cp310-linux_aarch64.whl"
     assert f"imported torch {version}" in rehearsal.log
@@ -136,7 +105,7 @@ def test_jetpack_6_with_scikit_build_core_and_a_python_of_its_own(rehearsal):
 
 
 def test_jetpack_7_has_every_part_of_nvcc_on_both_sides(rehearsal):
-    with nvidia(rehearsal, resolve(target="thor", jetpack="7.0"), nvcc="13.0"):
+    with nvidia(rehearsal, resolve(target="thor", jetpack="7.0")):
         source = f"--source={make_checkout(rehearsal.folder)}"
         rehearsal.build("--target=thor", "--jetpack=7.0", "--python=3.13", source)
     assert "imported torch 2.11.0+jp7.0.sm110" in rehearsal.log

@@ -45,11 +45,12 @@ def make_checkout(folder):
 
 
 class Gate:
-    """Holds a build that is given `switch` at the step after libtorch is compiled."""
+    """Holds a build that is given `switches` at the step after libtorch is compiled."""
 
     def __init__(self):
         name = f"farm-gate-{secrets.token_hex(4)}"
-        self.switch = f"--set=GATE={name}"
+        # The socket is in this machine's network, which a build reaches only if it may download.
+        self.switches = (f"--set=GATE={name}", "--set=ALLOW_DOWNLOADS=1")
         self.server = socket.socket(socket.AF_UNIX)
         self.server.bind("\0" + name)
         self.server.listen()

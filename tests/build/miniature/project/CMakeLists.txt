@@ -22,12 +22,14 @@ if(DEFINED ENV{HUNGRY})
     add_dependencies(${name} gate)
   endforeach()
 endif()
-if(DEFINED ENV{TUNING})  # As oneDNN does on Arm.
+if(DEFINED ENV{TUNED})  # As oneDNN does on Arm.
   set(TUNING -mcpu=native CACHE STRING "")
   target_compile_options(c10 PRIVATE ${TUNING})
 endif()
 if(DEFINED ENV{CHATTER})
-  add_custom_target(chatter ALL COMMAND sh -c "yes 'a line of chatter' | head -n $ENV{CHATTER}" VERBATIM)
+  add_custom_command(OUTPUT said COMMAND sh -c "yes 'a line of chatter' | head -n $ENV{CHATTER}"
+                     COMMAND touch said VERBATIM)
+  add_custom_target(chatter ALL DEPENDS said)
 endif()
 
 configure_file(cmake/TorchConfig.cmake.in TorchConfig.cmake @ONLY)

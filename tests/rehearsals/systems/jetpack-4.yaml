@@ -4,6 +4,3 @@ pythons: {apt: !replace []}
 image:
   base: &bullseye {reference: "debian:bullseye-slim", debian_suite: bullseye}
   host_base: *bullseye
-packages:
-  torch: {env: {LAPACK_LIBRARY: openblas}}
-needs: {disk: 5}

@@ -3,6 +3,3 @@ system: {python: 3.11, glibc: 2.36}
 image:
   base: &bookworm {reference: "debian:bookworm-slim", debian_suite: bookworm}
   host_base: *bookworm
-packages:
-  torch: {env: {LAPACK_LIBRARY: openblas}}
-needs: {disk: 5}

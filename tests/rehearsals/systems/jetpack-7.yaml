@@ -3,6 +3,3 @@ system: {python: 3.13, glibc: 2.41, glibcxx: 3.4.33}
 image:
   base: &trixie {reference: "debian:trixie-slim", debian_suite: trixie}
   host_base: *trixie
-packages:
-  torch: {env: {LAPACK_LIBRARY: openblas}}
-needs: {disk: 5}
