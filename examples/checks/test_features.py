@@ -8,11 +8,17 @@ import pytest
 import torch
 
 
+def needs(is_built_in, part):
+    """`farm build --dry-run` says which parts a recipe leaves out, and why."""
+    return pytest.mark.skipif(not is_built_in, reason=f"This build has no {part}.")
+
+
 def whole_numbers(*shape):
     """Small enough that every sum below is exact, in int8 as in float32."""
     return np.random.RandomState(sum(shape)).randint(-3, 4, shape).astype(np.float32)
 
 
+@needs("qnnpack" in torch.backends.quantized.supported_engines, "QNNPACK")
 def test_a_quantized_linear_layer_gives_right_values():
     torch.backends.quantized.engine = "qnnpack"
     rows, weight, bias = whole_numbers(5, 12), whole_numbers(9, 12), whole_numbers(9)
@@ -49,7 +55,13 @@ def with_xnnpack(image, kernel):
     return torch.ops.prepacked.conv2d_clamp_run(image, packed)
 
 
-@pytest.mark.parametrize("convolve", [with_onednn, with_xnnpack])
+@pytest.mark.parametrize(
+    "convolve",
+    [
+        pytest.param(with_onednn, marks=needs(torch.backends.mkldnn.is_available(), "oneDNN")),
+        pytest.param(with_xnnpack, marks=needs(torch._C._is_xnnpack_enabled(), "XNNPACK")),
+    ],
+)
 def test_a_convolution_gives_right_values(convolve):
     image, kernel = whole_numbers(2, 8, 10, 10), whole_numbers(6, 8, 3, 3)
 

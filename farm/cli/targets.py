@@ -8,8 +8,9 @@ from farm.catalog import Catalog, Offer
 from farm.catalog.versions import span
 from farm.cli.common import CatalogOption, JsonFlag, out, print_json, print_table
 
-LEGEND = """Evidence: "built" was compiled whole and run under QEMU; "rehearsed" went through the
-engine with stand-ins; "published facts" was not run. Nothing here has run on a Jetson."""
+LEGEND = """Evidence: "built" was compiled whole and run under QEMU. The real source of a "checked"
+release passed `farm build --check`. "published facts" was not tried with its own source.
+Nothing here has run on a Jetson."""
 
 
 def command(
@@ -51,16 +52,17 @@ def _print_overview(offers: Sequence[Offer]) -> None:
             for offer in offers
         ),
     )
-    out.print("\n* Without --jetpack. Default: without --torch and --python.")
+    out.print("\n* Without --jetpack. Default, and its Evidence: without --torch and --python.")
     for family, aliases in {offer.target: offer.aliases for offer in offers}.items():
         if aliases:
             out.print(f"Builds for {family} also serve: {', '.join(aliases)}.")
     for offer in offers:
-        for each in offer.combinations:
-            if each.evidence == "built" and offer.evidence != "built":
+        for torch, pythons, evidence in _detail_rows(offer):
+            if evidence.startswith(("built", "checked")) and evidence != offer.evidence:
+                python = f" and Python {pythons}" if evidence == "built" else ""
                 out.print(
-                    f"Also built: {offer.target} on {_system(offer)}, "
-                    f"with PyTorch {each.torch} and Python {each.python}."
+                    f"Also {evidence}: {offer.target} on {_system(offer)}, "
+                    f"with PyTorch {torch}{python}."
                 )
     out.print("`farm targets NAME` lists every combination.\n")
 

@@ -65,7 +65,7 @@ rules:
     image: {build_packages: [libjpeg-dev, libpng-dev, zlib1g-dev]}
   - when: {compiles: torchaudio}
     image: {build_packages: [pkg-config]}
-  - when: {compiles: torchaudio, torch: <1.8}
+  - when: {compiles: torchaudio, torch: <1.9}
     image: {stock_packages: [libsox3], build_packages: [libsox-dev]}
     warnings: [This torchaudio needs the package libsox3 on the board.]
 
@@ -93,13 +93,18 @@ rules:
         cmake:
           DNNL_ARCH_OPT_FLAGS: ""  # On Arm its default is -mcpu=native.
           DNNL_BLAS_VENDOR: OPENBLAS  # Its own matrix product is a plain loop without SVE.
-  # From oneDNN 3.4 a BLAS vendor needs the target BLAS::BLAS, which PyTorch's FindBLAS lacks.
-  - when: {torch: ">=2.4"}
+  - when: {torch: ">=2.2"}
     packages:
       torch:
         features:
-          USE_MKLDNN: from PyTorch 2.4 oneDNN cannot use OpenBLAS, and it is slow without
-        cmake: {DNNL_BLAS_VENDOR: NONE}
+          USE_MKLDNN: without Arm's Compute Library it has been tried only up to PyTorch 2.1
+  # From oneDNN 3.4 a BLAS vendor needs the target BLAS::BLAS, which PyTorch's FindBLAS lacks.
+  - when: {torch: ">=2.4"}
+    packages:
+      torch: {cmake: !replace {DNNL_BLAS_VENDOR: NONE}}
+  - when: {torch: ">=2.13"}
+    packages:
+      torch: {features: {USE_XNNPACK: upstream's wheels leave it out from PyTorch 2.13}}
   # Its setup.py clones NCCL unless this folder exists, even with USE_NCCL=0.
   - when: {torch: ==2.7.*}
     packages:
@@ -177,7 +182,7 @@ rules:
   - when: {gpu: 8.7, torch: ">=1.8,<2.0"}
     packages:
       torch: {patches: [../../docker/patches/orin-launch-bounds.patch]}
-  - when: {torch: ">=2.5"}  # Or CMake stops where the compiler fails its probe for SVE.
+  - when: {torch: ">=2.5"}  # Or a failed probe for SVE stops CMake: pytorch/pytorch#176646.
     packages:
       torch:
         env: {BUILD_IGNORE_SVE_UNAVAILABLE: 1}

@@ -33,7 +33,7 @@ packages:
       USE_NATIVE_ARCH: 0
       USE_ROCM: 0
     features:
-      USE_FBGEMM: it is for x86
+      USE_FBGEMM: upstream's Arm wheels have it from PyTorch 2.11, but no Jetson recipe does
       USE_NCCL: a stock board lacks it, and has one GPU
       USE_MPI: a stock board lacks it; gloo does the same work
     check:
@@ -77,6 +77,16 @@ rules:
         prepare:
           - patch -p1 --directory third_party/kaldi/submodule --input ../kaldi.patch
         env: {BUILD_CTC_DECODER: 0}
+
+  # CUDA 12.5's headers no longer bring FLT_MAX: pytorch/audio#3811.
+  - when: {cuda: ">=12.5", torch: ">=2.2,<2.6"}
+    packages:
+      torchaudio:
+        edits:
+          flt-max:
+            file: src/libtorchaudio/cuctc/src/ctc_prefix_decoder_kernel_v2.cu
+            sed: "1i #include <float.h>"
+            needed: true
 
   - when: {cuda: ">0"}
     packages:

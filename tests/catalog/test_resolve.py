@@ -131,6 +131,15 @@ def test_companions_are_pinned_to_the_torch_that_is_built(catalog):
     assert vision.env["FORCE_CUDA"] == audio.env["USE_CUDA"] == "1"
 
 
+@pytest.mark.parametrize(
+    ("jetpack", "torch", "is_edited"),
+    [("6.1", "2.3", True), ("6.1", "2.5", True), ("6.1", "2.6", False), ("6.0", "2.4", False)],
+)
+def test_torchaudio_gets_the_header_that_cuda_12_5_dropped(catalog, jetpack, torch, is_edited):
+    request = Request(target="orin", jetpack=jetpack, torch=torch, companions=("torchaudio",))
+    assert ("flt-max" in catalog.resolve(request).packages[1].edits) == is_edited
+
+
 def test_companions_for_a_vendors_wheel(catalog):
     version = "1.11.0a0+17540c5.nv22.01"  # For Python 3.6, which 1.11 had dropped.
     request = Request(

@@ -59,6 +59,13 @@ def assert_fit_for_a_jetson(recipe, pinned):
     assert sum("neon" in patch.name for patch in torch.patches) == (generation == "4")
     assert bool(torch.private_blas) == (generation == "5")
     assert (torch.env["USE_FLASH_ATTENTION"] == "1") == (generation in "67")
+    release = Version(recipe.torch).release[:2]
+    assert (torch.cmake.get("DNNL_BLAS_VENDOR") == "OPENBLAS") == ((2, 0) <= release < (2, 4))
+    assert ("USE_MKLDNN" in torch.features) == (release in ((2, 0), (2, 1)))
+    assert ("USE_XNNPACK" in torch.features) == (generation != "4" and release < (2, 13))
+    assert generation != "4" or not [name for name in torch.features if "NNPACK" in name]
+    assert ("BUILD_IGNORE_SVE_UNAVAILABLE" in torch.env) == (release >= (2, 5))
+    assert any("third_party/nccl" in line for line in torch.prepare) == (release == (2, 7))
     combination = (target.name, target.platform, recipe.torch, target.python)
     assert (recipe.evidence == "built") == (combination == BUILT_WHOLE)
 

@@ -142,6 +142,16 @@ compiler-too-old:
 cxx-standard:
   - "libtorch/include/ATen/ATen.h:4:2: error: #error C++17 or later compatible compiler is required to use ATen."
   - "nvcc fatal   : Value 'c++17' is not defined for option 'std'"
+onednn-blas:
+  - |
+    CMake Error at third_party/ideep/mkl-dnn/src/CMakeLists.txt:143 (target_link_libraries):
+      Target "dnnl" links to:
+
+        BLAS::BLAS
+
+      but the target was not found.  Possible reasons include:
+cuda-too-new:
+  - 'src/libtorchaudio/cuctc/src/ctc_prefix_decoder_kernel_v2.cu(172): error: identifier "FLT_MAX" is undefined'
 cmake-too-new:
   - |
     CMake Error at third_party/psimd/CMakeLists.txt:1 (CMAKE_MINIMUM_REQUIRED):

@@ -47,6 +47,16 @@
   cause: -march=native reached nvcc, which reads it as an option of its own.
   fix: Build with USE_NATIVE_ARCH=0, as `farm build --target T` does.
 
+- code: onednn-blas
+  match: ['Target ''dnnl'' links to:?\s*(?:\n^)*(?:target '')?BLAS::BLAS']
+  cause: DNNL_BLAS_VENDOR is set. From oneDNN 3.4 that links the target BLAS::BLAS, which PyTorch's own FindBLAS.cmake does not define.
+  fix: Leave DNNL_BLAS_VENDOR at NONE, as in `farm build --target T --set DNNL_BLAS_VENDOR=NONE`.
+
+- code: cuda-too-new
+  match: ['ctc_prefix_decoder_kernel\S*: error: identifier ''FLT_MAX'' is undefined']
+  cause: torchaudio before 2.6 takes FLT_MAX from a header that CUDA 12.5 no longer includes.
+  fix: Add `#include <float.h>` to that file, as `farm build --target T --with torchaudio` does.
+
 - code: nvcc-not-cached
   match: ['error: ccache does not cache nvcc']
   cause: The image's ccache cannot cache this nvcc, so an interrupted build would compile its CUDA files again.
