@@ -9,7 +9,7 @@ from farm.files import staged
 from farm.paths import cache_dir
 
 TEST_CACHE = cache_dir() / "tests"
-GLIBC_TAGS = ("manylinux1", "manylinux2014", "manylinux_2_27", "manylinux_2_28")
+GLIBC_TAGS = ("manylinux1", "manylinux2014", *(f"manylinux_2_{minor}" for minor in (25, 27, 28)))
 
 
 def published_wheel(requirement, python, machine):
