@@ -21,6 +21,7 @@ Match = Any  # re2 ships no types.
 QUOTE = r"""(?:['`"]|\xe2\x80[\x98\x99\x9c\x9d])"""
 SHOWN_BYTES = 600
 SHOWN_LINES = 4
+SET_APART = re.compile(rb":\n\n(.+)\n\n")  # How CMake shows a name within a sentence.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -107,7 +108,9 @@ class Scanner:
 
     def _quote(self, text: bytes, more_lines: int) -> str:
         """The message that `text` begins with, as one line that is safe to print."""
-        first, *rest = map(self._without_prefix, text.split(b"\n")[: more_lines + SHOWN_LINES])
+        lines = map(self._without_prefix, text.split(b"\n")[: more_lines + SHOWN_LINES + 4])
+        joined = SET_APART.sub(rb": \1 ", b"\n".join(lines))
+        first, *rest = joined.split(b"\n")[: more_lines + SHOWN_LINES]
         if first.endswith(b":"):
             rest = list(takewhile(lambda line: not self.regex(self.message_end).match(line), rest))
         else:

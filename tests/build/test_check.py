@@ -33,7 +33,7 @@ def workshop(workshop):
     (checkout / "generate.py").write_text("open('table.c', 'w').write('int table[4];')\n")
     (checkout / "kernels").mkdir()
     for size, name in enumerate(["small", *"abcdefg", "wide"]):
-        (checkout / f"kernels/{name}.cpp").write_text(f"int {name};" + "\n" * size)
+        (checkout / f"kernels/{name}.cpp").write_text(f"int {name};".ljust(20 + size))
     return workshop
 
 

@@ -29,6 +29,10 @@ def codes(lines):
             "CMake Error at a.cmake:3 (message): No such option.",
         ),
         (
+            ["CMake Error at a:3 (f):", "  It links to:", "", "    A::B", "", "  which is absent."],
+            "CMake Error at a:3 (f): It links to: A::B which is absent.",
+        ),
+        (
             ["a.c:(.text+0x4): undefined reference to `f'", "collect2: error: ld returned 1"],
             "a.c:(.text+0x4): undefined reference to `f'",
         ),

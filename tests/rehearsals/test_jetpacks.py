@@ -111,3 +111,11 @@ def test_jetpack_7_has_every_part_of_nvcc_on_both_sides(rehearsal):
     assert "imported torch 2.11.0+jp7.0.sm110" in rehearsal.log
     assert "stays slow under QEMU" not in rehearsal.said
     assert set(gpus_of(rehearsal.extract("torch", "torch/lib/libtorch_cuda.so"))) == {"sm_110"}
+
+
+def test_jetpack_7_imports_pypis_cuda_torch_with_the_libraries_that_it_requires(rehearsal):
+    torch = published_wheel("torch==2.12.1", "3.13", "aarch64")
+    with nvidia(rehearsal, resolve(target="thor")):
+        rehearsal.build("--target=thor", f"--torch-wheel={torch}")
+    assert "imported torch 2.12.1+cu130" in rehearsal.log
+    assert rehearsal.manifest["features"]["USE_CUDNN"]
