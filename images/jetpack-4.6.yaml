@@ -13,3 +13,7 @@ variables: {suite: r32.7, host_path: x86_64/bionic}
 system: {cudnn: 8.2}
 image:
   base: {reference: "nvcr.io/nvidia/l4t-base:r32.7.1"}
+
+rules:
+  - when: {compiles: torch, package: false, gpu: 5.3, torch: ==1.10.0}
+    evidence: checked

@@ -17,5 +17,7 @@ image:
   base: {reference: "nvcr.io/nvidia/l4t-base:35.3.1"}  # This tag has no "r".
 
 rules:
-  - when: {compiles: torch, gpu: 7.2, torch: ==2.0.0, python: ==3.9}
+  - when: {compiles: torch, package: false, gpu: 7.2, torch: ==2.0.0, python: ==3.9}
     evidence: built
+  - when: {compiles: torch, package: false, gpu: 7.2, torch: ==2.1.0}
+    evidence: checked

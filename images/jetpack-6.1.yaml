@@ -18,3 +18,7 @@ torch:
 image:
   stock_packages: [libcudnn9-cuda-12]
   build_packages: [libcudnn9-dev-cuda-12]
+
+rules:
+  - when: {compiles: torch, package: false, torch: ==2.7.0}
+    evidence: checked

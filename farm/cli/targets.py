@@ -9,8 +9,8 @@ from farm.catalog.versions import span
 from farm.cli.common import CatalogOption, JsonFlag, out, print_json, print_table
 
 LEGEND = """Evidence: "built" was compiled whole and run under QEMU. The real source of a "checked"
-release passed `farm build --check`. "published facts" was not tried with its own source.
-Nothing here has run on a Jetson."""
+release passed `farm build --check`. "rehearsed" went through the engine with stand-ins.
+"published facts" was not tried with its own source. Nothing here has run on a Jetson."""
 
 
 def command(

@@ -10,7 +10,12 @@ from packaging.version import Version
 from farm.catalog import Request
 from farm.errors import InputError
 
-BUILT_WHOLE = ("xavier", "jetpack-5.1", "2.0.0", "3.9")
+BUILT_WHOLE = ("7.2", "jetpack-5.1", "2.0.0", "3.9")
+CHECKED = {
+    ("5.3", "jetpack-4.6", "1.10.0"),
+    ("7.2", "jetpack-5.1", "2.1.0"),
+    ("8.7", "jetpack-6.1", "2.7.0"),
+}
 
 # These restate NVIDIA's and PyTorch's tables, apart from the catalog's own data.
 GPUS = {"nano": "5.3", "tx2": "6.2", "xavier": "7.2", "orin": "8.7", "thor": "11.0"}
@@ -66,8 +71,10 @@ def assert_fit_for_a_jetson(recipe, pinned):
     assert generation != "4" or not [name for name in torch.features if "NNPACK" in name]
     assert ("BUILD_IGNORE_SVE_UNAVAILABLE" in torch.env) == (release >= (2, 5))
     assert any("third_party/nccl" in line for line in torch.prepare) == (release == (2, 7))
-    combination = (target.name, target.platform, recipe.torch, target.python)
-    assert (recipe.evidence == "built") == (combination == BUILT_WHOLE)
+    combination = (target.cuda_archs[0], target.platform, recipe.torch, target.python)
+    tried = "built" if combination == BUILT_WHOLE else None
+    tried = "checked" if combination[:3] in CHECKED else tried
+    assert recipe.evidence == (tried if tried and len(recipe.packages) == 1 else "published facts")
 
 
 def test_everything_on_offer_resolves(catalog):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.onboard.board import cached
 from tests.rehearsals.repository import Repository
-from tests.rehearsals.toolkits import Toolkit, cudnn
+from tests.rehearsals.toolkits import WHEELS, Toolkit, cudnn
 
 SYSTEMS = Path(__file__).with_name("systems")
 NVIDIAS = re.compile(r"cuda-|libcu|libnv")
@@ -54,7 +54,7 @@ def _publish(repository, recipe):
     image, target = recipe.image, recipe.target
     arm64, suite = image.stock_packages + image.build_packages, image.repositories[0].suite
     asked = sorted(filter(NVIDIAS.match, arm64 + image.host_packages))
-    contents = repr((asked, debian_with_nearest_cuda(target))).encode()
+    contents = repr((asked, debian_with_nearest_cuda(target) or WHEELS)).encode()
     path = f"{target.platform}-{hashlib.sha256(contents).hexdigest()[:8]}"
 
     def make(_):

@@ -121,18 +121,15 @@ class Toolkit:
         if wheel := WHEELS.get(name):
             requirement = wheel if "==" in wheel else f"{wheel}=={self.version}.*"
             for member, content in _files_of(requirement, MACHINES[architecture]):
-                place = member.removeprefix("nvidia/cu13/").replace("bin/cicc", "nvvm/bin/cicc")
+                place = member.removeprefix("nvidia/cu13/")
                 if place.startswith(("include/", "lib/")) and architecture == "arm64":
                     _write(home / self.target / place, content)
                 elif place.startswith(("bin/", "nvvm/")):
                     _write(home / place, content)
         _link_for_the_linker(root / self.lib)
-        # No wheel has nvcc's link stubs or the driver's stub.
         if name == "cuda-nvcc":
-            debian = unpacked("trixie", architecture, "nvidia-cuda-toolkit")
-            _merge(debian / "usr/lib/nvidia-cuda-toolkit/bin/crt", home / "bin/crt")
             self._link_usual_names(root)
-        elif name == "cuda-driver-dev":
+        elif name == "cuda-driver-dev":  # No wheel has the driver's stub.
             _write(root / self.lib / "stubs/libcuda.so", driver_stub().read_bytes())
         elif name == "cuda-cudart":
             self._tell_the_loader(root)
