@@ -35,4 +35,5 @@ def import_all(
         "ATTEMPT": session.name if session.options.rebuild else "",
     }
     inputs = tools.inputs | installer_inputs(recipe) | buildx.Inputs(arguments, contexts)
+    session.log.display.phase("installing the wheels on a stock system")
     return toolchain.export(session, "imported", inputs)

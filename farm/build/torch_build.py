@@ -34,6 +34,7 @@ def build_torch(
             files = sorted(path for path in out.iterdir() if path.name != FEATURES)
             if _is_given(recipe):
                 out = import_all(next(out.glob("*.whl")), (), recipe, session, tools)
+                files = [each for each in files if not _needs_pips_libraries(each, recipe, session)]
             features = json.loads((out / FEATURES).read_bytes())
             _require_features(recipe.packages[0], features, files, session, store)
             display.phase("auditing")
@@ -73,6 +74,16 @@ def _require_sound_if_given(recipe: Recipe) -> None:
         listed = "\n".join(f"{error.code}: {error.message}" for error in errors)
         message = f"{path.name} would not work on {recipe.target.name}:\n{listed}"
         raise ArtifactError("audit-failed", message, errors[0].fix)
+
+
+def _needs_pips_libraries(file: Path, recipe: Recipe, session: Session) -> bool:
+    """The given wheel has passed the audit. What its libtorch lacks, its requirements bring."""
+    if file.suffix == ".whl":
+        return False
+    codes = {error.code for error in audit(file, recipe.target).errors}
+    if is_incomplete := codes == {"missing-library"}:
+        session.log.note("this build has no libtorch archive: it would lack the libraries from pip")
+    return is_incomplete
 
 
 def _require_features(

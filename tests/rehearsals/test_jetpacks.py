@@ -119,3 +119,5 @@ def test_jetpack_7_imports_pypis_cuda_torch_with_the_libraries_that_it_requires(
         rehearsal.build("--target=thor", f"--torch-wheel={torch}")
     assert "imported torch 2.12.1+cu130" in rehearsal.log
     assert rehearsal.manifest["features"]["USE_CUDNN"]
+    assert [each["kind"] for each in rehearsal.manifest["artifacts"]] == ["wheel"]
+    assert "no libtorch archive" in rehearsal.said
