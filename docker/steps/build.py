@@ -50,12 +50,15 @@ def leave_wheels_uncompressed() -> None:
     settings.write_text("[bdist_wheel]\ncompression = stored\n", encoding="utf-8")
 
 
-def prepare(journal: Journal, package: Dict[str, Any]) -> None:
+def change_source(journal: Journal, package: Dict[str, Any]) -> None:
     journal.tell("phase", f"preparing {package['name']}")
     for patch in sorted(Path("/recipe/patches").glob("*/*")):
         apply_patch(journal, patch)
     for name, edit in package["edits"].items():
         apply_edit(journal, name, edit)
+
+
+def prepare(journal: Journal, package: Dict[str, Any]) -> None:
     if package["name"] != "torch":
         extension.prepare(package)
     if package["private_blas"]:
@@ -93,9 +96,9 @@ def make_torch(compiler: Compiler, only_check: bool) -> None:
 
 
 def make_package(compiler: Compiler, only_check: bool) -> None:
-    prepare(compiler.journal, compiler.package)
-    if only_check:  # Whatever comes next imports torch.
+    if only_check:  # Whatever comes next may import torch.
         return
+    prepare(compiler.journal, compiler.package)
     further = extension.further_requirements(compiler.journal, compiler.package["name"])
     if further:  # farm brings them, and runs this again.
         (OUT / "requirements.json").write_text(json.dumps(further), encoding="utf-8")
@@ -122,6 +125,7 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
     if package["source"]["kind"] == "wheel":
         take_wheel(journal, package["name"])
     else:
+        change_source(journal, package)
         make = make_torch if package["name"] == "torch" else make_package
         make(Compiler(journal, package, run["jobs"]), run["check"])
     shutil.rmtree(str(TREE), ignore_errors=True)

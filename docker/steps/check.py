@@ -32,9 +32,9 @@ def check(compiler: Compiler, out: Path) -> None:
     tried, failed = _run(compiler, sample, keep_going=True)
     compiler.watcher.tell_cache_counts()
 
-    done = [s for s in tried if s not in failed and (folder / s.name).exists()]
+    done = [s for s in tried if s not in failed and (folder / s.name).is_file()]
     (out / "objects").mkdir()
-    for step in (each for each in done if each.compiles):
+    for step in (each for each in done if each.compiles or each in sample.named):
         copy = out / "objects" / step.name.lstrip("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(str(folder / step.name), str(copy))
@@ -96,6 +96,6 @@ def _unchecked(sample: Sample, tried: Sequence[str]) -> List[Dict[str, str]]:
         elif step.links:
             reasons.setdefault(step.target, "it only links what other targets compile")
     for pattern in sample.always:
-        if not any(re.search(pattern, step.name) for step in sample.objects):
-            reasons[pattern] = "this `check` pattern of the catalog matches no object"
+        if not any(re.search(pattern, step.name) for step in sample.named):
+            reasons[pattern] = "this `check` pattern of the catalog matches no file of the build"
     return [{"name": n, "reason": reasons[n]} for n in sorted(reasons) if n not in tried]

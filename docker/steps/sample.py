@@ -27,6 +27,7 @@ class Sample:
             step for step in commands if work_of(graph.beneath([step])) > BEFORE_A_GENERATOR
         }
         self.generators = [step for step in commands if step not in self.late]
+        self.named = [s for s in graph.needed if any(re.search(each, s.name) for each in always)]
         self._generators_under: Dict[Hashable, List[Step]] = {}
 
     def before(self, step: Step) -> List[Step]:
@@ -36,20 +37,19 @@ class Sample:
         key = tuple(step.order_only)
         if key not in self._generators_under:
             under = self.graph.beneath(self.graph.making(step.order_only), self._up_to_a_generator)
-            self._generators_under[key] = [s for s in under if s.generates and s not in self.late]
+            self._generators_under[key] = [each for each in under if each.generates]
         return self.graph.making(step.inputs) + self._generators_under[key]
 
     def choose(self) -> List[Step]:
         """Call it once the generators have run: an object's cost is the size of its source."""
         possible = [step for step in self.objects if self.late.isdisjoint(self.before(step))]
-        named = [s for s in possible if any(re.search(each, s.name) for each in self.always)]
         families: Dict[Hashable, List[Step]] = defaultdict(list)
         for step in possible:
             families[self._family(step)].append(step)
-        for step in named:
+        for step in self.named:
             families.pop(self._family(step), None)
         cheapest = [min(members, key=self._source_size) for members in families.values()]
-        return [*named, *cheapest, *self._small_targets()]
+        return [*self.named, *cheapest, *self._small_targets()]
 
     def manifest(self, goals: Sequence[Step]) -> str:
         """The graph for ninja, in which each object waits only for what `before` gives."""
@@ -57,7 +57,7 @@ class Sample:
         return self.graph.rewritten({step: self.before(step) for step in objects}, goals)
 
     def _up_to_a_generator(self, step: Step) -> List[Step]:
-        return [] if step.generates and step not in self.late else self.graph.before(step)
+        return [] if step.generates else self.graph.before(step)
 
     def _family(self, step: Step) -> Hashable:
         flags = (step.settings.get(name, "") for name in ("DEFINES", "FLAGS"))

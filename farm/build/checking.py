@@ -14,13 +14,13 @@ from farm.build.planning import Options
 from farm.build.session import Session, start, turn
 from farm.build.torch_build import compile_torch
 from farm.engine.log import Display
-from farm.errors import BuildError, InputError
+from farm.errors import BuildError, FarmError, InputError
 from farm.model.coverage import Coverage, Unchecked
 from farm.model.recipe import Recipe
 from farm.store import Store
 
 WAITS_FOR_TORCH = "its source, edits and build requirements are ready; compiling it needs torch"
-Failures = dict[str, BuildError]  # By the name of a package or of a CMake target.
+Failures = dict[str, FarmError]  # By the name of a package or of a CMake target.
 
 
 def check(recipe: Recipe, options: Options, store: Store, display: Display) -> Coverage:
@@ -54,7 +54,7 @@ def check(recipe: Recipe, options: Options, store: Store, display: Display) -> C
 def _noting(failures: Failures, name: str) -> Iterator[None]:
     try:
         yield
-    except BuildError as error:
+    except (BuildError, InputError) as error:
         if error.code == "build-killed":
             raise
         failures[name] = error
@@ -65,7 +65,7 @@ def _check_torch(
 ) -> tuple[Coverage, Failures]:
     _, out = compile_torch(recipe, identity, session, check=True)
     report = json.loads((out / "check.json").read_bytes())  # From docker/steps/check.py.
-    broken = {
+    broken: Failures = {
         name: describe_target(name, output, session.log, recipe.packages[0])
         for name, output in report.pop("broken").items()
     }
@@ -77,9 +77,10 @@ def _files_in(folder: Path) -> Sequence[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _as_one(failures: Failures, coverage: Coverage) -> BuildError:
+def _as_one(failures: Failures, coverage: Coverage) -> FarmError:
     message = "\n".join(dict.fromkeys(error.message for error in failures.values()))
-    error = BuildError("build-failed", message, next(iter(failures.values())).fix)
+    first = next(iter(failures.values()))
+    error = type(first)(first.code, message, first.fix)
     broken = [{"name": name, "reason": each.message} for name, each in failures.items()]
     error.details = {"ok": False, **coverage.model_dump(), "broken": broken}
     return error

@@ -8,8 +8,8 @@ from farm.catalog import Catalog, Offer
 from farm.catalog.versions import span
 from farm.cli.common import CatalogOption, JsonFlag, out, print_json, print_table
 
-LEGEND = """Evidence: "built" was compiled whole and run under QEMU. The real source of a "checked"
-release passed `farm build --check`. "rehearsed" went through the engine with stand-ins.
+LEGEND = """Evidence: "built" was compiled whole and run under QEMU. "checked" passed `--check`
+with that release's source, or a tree near it. "rehearsed" went through the engine with stand-ins.
 "published facts" was not tried with its own source. Nothing here has run on a Jetson."""
 
 
@@ -52,7 +52,8 @@ def _print_overview(offers: Sequence[Offer]) -> None:
             for offer in offers
         ),
     )
-    out.print("\n* Without --jetpack. Default, and its Evidence: without --torch and --python.")
+    out.print("\n* What you get without --jetpack.")
+    out.print("Default is what you get without --torch and --python. Evidence is for that default.")
     for family, aliases in {offer.target: offer.aliases for offer in offers}.items():
         if aliases:
             out.print(f"Builds for {family} also serve: {', '.join(aliases)}.")

@@ -112,7 +112,7 @@ class Package(Value):
     features: tuple[str, ...] = ()  # Switches that the built package must report as on.
     left_out: dict[str, str] = {}  # Features that are off, each with the reason.
     requires_features: tuple[str, ...] = ()  # Must be on in CMake's summary, like USE_CUDA.
-    check: tuple[str, ...] = ()  # Patterns of objects that the sample always has.
+    check: tuple[str, ...] = ()  # Patterns of files that the sample always makes.
     families: tuple[str, ...] = ()  # Patterns of objects. The sample has the cheapest of each.
     private_blas: str | None = None  # A pinned scipy-openblas32 to ship in place of the board's.
     after: tuple[str, ...] = ()  # Packages that it needs, if in the stack, and does not declare.

@@ -115,7 +115,8 @@ def test_a_build_starts_with_the_sample_and_takes_it_from_the_cache(workshop):
 def test_a_build_requirement_that_cannot_be_met_shows_before_torch_is_compiled(workshop):
     package = make_project(workshop.folder / "ops", "ops")
     (package / "pyproject.toml").write_text('[build-system]\nrequires = ["setuptools", "idna>999"]')
-    for options in (["--check"], []):
-        outcome = workshop.build(f"--with={package}", *options)
+    built, checked = (workshop.build(f"--with={package}", *more) for more in ([], ["--check"]))
+    for outcome in (built, checked):
         assert (outcome.code, outcome.json["error"]["code"]) == (2, "unsolvable-requirements")
-        assert "configuring torch" not in outcome.err
+    assert "configuring torch" not in built.err
+    assert len(checked.json["targets"]) == 4

@@ -21,6 +21,8 @@ add_custom_command(OUTPUT ${object} COMMAND cp ops.h ${object} DEPENDS kernel.cu
 add_library(gpu SHARED "with space.cpp" ${object})
 target_link_libraries(gpu cpu)
 add_custom_target(stubs ALL COMMAND false DEPENDS gpu)
+add_library(bindings STATIC "with space.cpp")
+add_dependencies(bindings stubs)
 add_library(unneeded STATIC EXCLUDE_FROM_ALL "with space.cpp")
 """
 
@@ -44,6 +46,7 @@ def test_no_object_waits_for_a_whole_library(sample_of, tmp_path):
     (build / "sample.ninja").write_text(sample.manifest(sample.choose()))
     run("ninja", "-f", "sample.ninja", cwd=build)
 
+    assert not list(build.glob("CMakeFiles/bindings.dir/*.o"))  # It may need what `stubs` writes.
     made = {path.name for path in build.rglob("*.o")}
     assert made == {"op0.cpp.o", "kernel.cu.o", "with_space.cpp.o"}
     assert [step.target for step in sample.late] == ["stubs"]
@@ -54,3 +57,4 @@ def test_the_catalog_adds_families_and_names_objects(sample_of):
     chosen = sample_of(always=[r"/op[78]\."], families=["/flash"]).choose()
     names = {step.name.rpartition("/")[2] for step in chosen if step.target == "cpu"}
     assert names == {"op7.cpp.o", "op8.cpp.o", "flash100.cpp.o"}
+    assert "libcpu.so" in map(str, sample_of(always=[r"libcpu\.so$"]).choose())
