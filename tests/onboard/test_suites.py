@@ -184,4 +184,5 @@ def test_the_example_checks_pass_but_for_the_feature_that_this_wheel_lacks(board
     report = board.run(suites=[], tests=[ROOT / "examples/checks/test_features.py"])
 
     assert len(report.having("passed")) == 4
-    assert "no attribute 'conv2d_clamp_prepack'" in report["[with_xnnpack]"]["message"]
+    (skipped,) = report.having("skipped")
+    assert skipped["message"] == "This build has no XNNPACK."
