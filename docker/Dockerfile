@@ -10,24 +10,30 @@ ARG CACHER_PLATFORM=linux/arm64
 # "online" for a package that may download, or with a remote compiler cache.
 ARG NETWORK=offline
 
-# Named contexts replace these when there is something to put in them.
-FROM scratch AS keys
-FROM scratch AS python
-FROM scratch AS host-python
-FROM scratch AS pip
-FROM scratch AS source
-FROM scratch AS installer
-FROM scratch AS torch
-FROM scratch AS dependencies
-FROM scratch AS packages
-FROM scratch AS large-requirements
-FROM scratch AS small-requirements
-FROM scratch AS libtorch
-FROM scratch AS recipe
-FROM scratch AS saved-cache
+# Not plain scratch: BuildKit's cache takes a copy from scratch for an earlier copy from a context.
+FROM scratch AS empty-folder
+WORKDIR /empty
+FROM scratch AS nothing
+COPY --from=empty-folder /empty/ /
 
-FROM scratch AS base-none
-FROM scratch AS tools-none
+# Named contexts replace these when there is something to put in them.
+FROM nothing AS keys
+FROM nothing AS python
+FROM nothing AS host-python
+FROM nothing AS pip
+FROM nothing AS source
+FROM nothing AS installer
+FROM nothing AS torch
+FROM nothing AS dependencies
+FROM nothing AS packages
+FROM nothing AS large-requirements
+FROM nothing AS small-requirements
+FROM nothing AS libtorch
+FROM nothing AS recipe
+FROM nothing AS saved-cache
+
+FROM nothing AS base-none
+FROM nothing AS tools-none
 FROM --platform=linux/amd64 ${HOST_IMAGE} AS base-x86
 
 FROM scratch AS apt-scripts
