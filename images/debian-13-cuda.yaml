@@ -39,3 +39,5 @@ any_package:
 rules:
   - when: {compiles: torch}
     image: {build_packages: [libcutlass-dev]}
+  - when: {compiles: torch, package: false}
+    evidence: checked

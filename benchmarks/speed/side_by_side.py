@@ -18,8 +18,6 @@ from farm.engine.dockerfile import ccache_inputs, image_inputs
 from farm.sources import trees
 
 HERE = Path(__file__).parent
-# Compiling these two makes the generated headers that the sample needs.
-PREREQUISITES = (r"/ATen/Version\.cpp\.o$", r"/ATen/cuda/Sleep\.cu\.o$")
 
 
 class Stages:
@@ -78,10 +76,11 @@ def compilers() -> dict[str, Figure]:
 
 
 def _sample_inputs(stages: Stages, folder: Path) -> buildx.Inputs:
-    torch = stages.recipe.packages[0].model_copy(update={"check": PREREQUISITES})
+    torch = stages.recipe.packages[0].model_copy(update={"check": ()})
     (folder / "sample").mkdir()
     shutil.copy(HERE / "sample.py", folder / "sample")
-    settings = {"name": "benchmark", "jobs": 2, "check": True, "env": {}}
+    # A check makes the generated headers that the sample needs.
+    settings = {"name": "benchmark", "jobs": 2, "check": True, "env": {"HEAVY_JOBS": "2"}}
     (folder / "run.json").write_text(json.dumps(settings))
     contexts = {
         "source": trees.lay_out(torch.source, trees.pin("torch", torch.source), folder),

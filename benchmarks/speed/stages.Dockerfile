@@ -1,8 +1,7 @@
 # Appended to docker/Dockerfile, so that the product's own images are the ones measured.
 
-FROM builder AS configured
+FROM compiler AS configured
 COPY --from=source / /build/src
-WORKDIR /build/src
 RUN --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
     --mount=from=recipe,target=/recipe --mount=type=secret,id=run \
     /opt/farm/host-python -B /opt/steps/build.py || { tail -n 50 /cache/runs/*.log; false; }
