@@ -15,5 +15,5 @@ image:
   base: {reference: "nvcr.io/nvidia/l4t-base:r32.7.1"}
 
 rules:
-  - when: {compiles: torch, package: false, gpu: 5.3, torch: ==1.10.0}
+  - when: {compiles: torch, package: false, gpu: [5.3, 7.2], torch: ==1.10.0}
     evidence: checked

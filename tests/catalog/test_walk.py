@@ -13,6 +13,7 @@ from farm.errors import InputError
 BUILT_WHOLE = ("7.2", "jetpack-5.1", "2.0.0", "3.9")
 CHECKED = {
     ("5.3", "jetpack-4.6", "1.10.0"),
+    ("7.2", "jetpack-4.6", "1.10.0"),
     ("7.2", "jetpack-5.1", "2.1.0"),
     ("8.7", "jetpack-6.1", "2.7.0"),
 }
