@@ -58,6 +58,7 @@ class Watcher:
                 self.ninja_folder = Path(configured.group(1))
                 if self.stops_once_configured:
                     return False  # At once, before the build's own ninja starts.
+                self.work.weigh(self.ninja_folder)
             self.inspect_configuration()
         return True
 
@@ -65,7 +66,6 @@ class Watcher:
         self.require_features()
         if self.ninja_folder:
             refuse_native_tuning(self.ninja_folder / "build.ninja")
-            self.work.weigh(self.ninja_folder)
 
     def note_failure(self, line: str) -> None:
         failed = FAILED.match(line)

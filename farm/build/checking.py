@@ -25,7 +25,7 @@ Failures = dict[str, FarmError]  # By the name of a package or of a CMake target
 
 def check(recipe: Recipe, options: Options, store: Store, display: Display) -> Coverage:
     """Goes on after a failure, so that one error names all that is broken."""
-    if recipe.packages[0].source.kind == "wheel" or recipe.torch_build:
+    if not recipe.compiles_torch:
         message = "--check configures torch, and this torch is not compiled."
         raise InputError("usage", message, "Leave out --check: most packages build in minutes.")
     identity = identify(recipe)

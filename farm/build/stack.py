@@ -35,8 +35,7 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
         display.phase("getting the packages' sources")
         sources = in_build_order(recipe.packages[1:], identity.pins, scratch)
         warn_of_other_torches(sources, recipe)
-        is_given = recipe.torch_build or identity.pins["torch"].kind == "wheel"
-        if not (is_given or _having_torch(identity, store)):  # Torch is hours away.
+        if recipe.compiles_torch and not _having_torch(identity, store):  # Torch is hours away.
             with start(identity.id, recipe, options, store, scratch, display) as session:
                 for source in sources:
                     try_without_torch(source, recipe, session)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from farm.audit import audit, read
+from farm.audit import Contents, audit, read
 from farm.build import records, toolchain
 from farm.build.compiling import compile_package, write_recipe
 from farm.build.identity import Identity
@@ -32,13 +32,15 @@ def build_torch(
         with start(identity.torch, recipe, options, store, scratch, display) as session:
             tools, out = compile_torch(recipe, identity, session, check=False)
             files = sorted(path for path in out.iterdir() if path.name != FEATURES)
-            if _is_given(recipe):
+            made = list(map(read, files))
+            if recipe.torch_is_a_wheel:
                 out = import_all(next(out.glob("*.whl")), (), recipe, session, tools)
-                files = [each for each in files if not _needs_pips_libraries(each, recipe, session)]
+                made = [each for each in made if not _needs_pips_libraries(each, recipe, session)]
+                files = [each.path for each in made]
             features = json.loads((out / FEATURES).read_bytes())
             _require_features(recipe.packages[0], features, files, session, store)
             display.phase("auditing")
-            records.require_sound(list(map(read, files)), (), recipe.target, session, store)
+            records.require_sound(made, (), recipe.target, session, store)
             manifest = records.manifest(recipe, [identity.pins["torch"]], files, session, tools)
             return store.add(manifest.model_copy(update={"features": features}), scratch)
 
@@ -57,17 +59,13 @@ def compile_torch(
     tools = toolchain.prepare(session, recipe, torch)
     contexts = {"source": source, "recipe": write_recipe(torch, folder / "recipe")}
     # A given wheel may need libraries from its own requirements, which `artifacts` lacks.
-    stage = "compiled" if check or _is_given(recipe) else "artifacts"
+    stage = "compiled" if check or recipe.torch_is_a_wheel else "artifacts"
     return tools, compile_package(session, tools, torch, stage, folder, contexts, check)
-
-
-def _is_given(recipe: Recipe) -> bool:
-    return recipe.packages[0].source.kind == "wheel"
 
 
 def _require_sound_if_given(recipe: Recipe) -> None:
     """The last audit would find the same, but only after the image is made."""
-    if not _is_given(recipe):
+    if not recipe.torch_is_a_wheel:
         return
     path = archives.fetch(recipe.packages[0].source.files[0])
     if errors := audit(path, recipe.target).errors:
@@ -76,11 +74,11 @@ def _require_sound_if_given(recipe: Recipe) -> None:
         raise ArtifactError("audit-failed", message, errors[0].fix)
 
 
-def _needs_pips_libraries(file: Path, recipe: Recipe, session: Session) -> bool:
+def _needs_pips_libraries(made: Contents, recipe: Recipe, session: Session) -> bool:
     """The given wheel has passed the audit. What its libtorch lacks, its requirements bring."""
-    if file.suffix == ".whl":
+    if made.path.suffix == ".whl":
         return False
-    codes = {error.code for error in audit(file, recipe.target).errors}
+    codes = {error.code for error in audit(made, recipe.target).errors}
     if is_incomplete := codes == {"missing-library"}:
         session.log.note("this build has no libtorch archive: it would lack the libraries from pip")
     return is_incomplete

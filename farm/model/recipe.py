@@ -131,3 +131,11 @@ class Recipe(Value):
     switches: dict[str, str] = {}  # Those of --set that change something.
     typed: dict[str, str] = {}  # How --with names each package that is not simply the catalog's.
     torch_build: str | None = None  # The id of a stored torch, to take in place of building one.
+
+    @property
+    def torch_is_a_wheel(self) -> bool:
+        return self.packages[0].source.kind == "wheel"
+
+    @property
+    def compiles_torch(self) -> bool:
+        return not (self.torch_is_a_wheel or self.torch_build)
