@@ -118,7 +118,8 @@ FROM unpacker-${HOST} AS unpacker
 COPY scripts/install-wheels /
 COPY --from=installer / /opt/pip/
 ARG FARM_PYTHON
-ENV FARM_PYTHON=$FARM_PYTHON
+ARG PIP_FLAGS
+ENV FARM_PYTHON=$FARM_PYTHON FARM_PIP_FLAGS=$PIP_FLAGS
 
 FROM unpacker AS torch-layer
 RUN --mount=from=torch,target=/wheels sh /install-wheels
@@ -228,7 +229,8 @@ RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
 # For apt, in the images that are built from this one.
 COPY --from=keys / /opt/farm/keys/
 ARG FARM_PYTHON
-RUN PATH=/opt/python/bin:$PATH python$FARM_PYTHON -m venv --without-pip --system-site-packages /opt/venv
+ARG VENV_OPTIONS
+RUN PATH=/opt/python/bin:$PATH python$FARM_PYTHON -m venv --without-pip $VENV_OPTIONS /opt/venv
 COPY --from=torch-layer /layer/ /
 COPY --from=libtorch-layer /layer/ /
 COPY --from=dependencies-layer /layer/ /

@@ -51,6 +51,12 @@ class LabError(FarmError):
     exit_code = 4
 
 
+def worst(exit_codes: Iterable[int]) -> int:
+    """Of several boards: a wrong artifact outranks a faulty lab, which outranks bad input."""
+    found, ranked = set(exit_codes), (ArtifactError, LabError, InputError)
+    return next((kind.exit_code for kind in ranked if kind.exit_code in found), 0)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The fix for a name that is not one of `choices`."""
     known = sorted(choices)

@@ -90,4 +90,4 @@ def test_the_walkthrough(farm):
                 "bash", "-c", start + line, cwd=farm.folder, env=env, stdin=subprocess.DEVNULL
             )
     assert said == "2.6.0+cpu False"
-    assert "partial" in (farm.folder / "report.html").read_text()
+    assert "1 partial" in (farm.folder / "report.html").read_text()

@@ -16,6 +16,7 @@ LADDER = (
     "cli",
     "clean compare",
     "build validate release doctor",
+    "environment",
     "selection requirements",
     "sources",
     "audit explain devices kit store",

@@ -31,7 +31,7 @@ def measure() -> dict[str, Figure]:
         farm(f"bundle --build {build} --require idna==3.9 --output {folder}/bundle/torch.run")
         plain, plain_bytes = _plain(folder / "bundle")
 
-        image = f"image --build {build} --tag {tag} --json"
+        image = f"image --build {build} --tag {tag} --unvalidated --json"
         ours = seconds(f"{image} --require idna==3.9 --rebuild")
         size = json.loads(farm(f"{image} --require idna==3.9 --push"))["bytes"]
         first = bytes_in(folder / "registry")

@@ -1,23 +1,25 @@
-"""The builds that some boards declare. Boards that need the same binaries share one."""
+"""From Specs to the recipes of their builds. Boards that need the same binaries share one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from farm.build.identity import identify
-from farm.catalog import Catalog
+from farm.catalog import Catalog, Request
 from farm.errors import InputError, LabError
-from farm.model.board import Device
+from farm.model.manifest import Manifest
 from farm.model.recipe import Recipe
-from farm.selection.devices import request_of
-
-DECLARED = {"target", "jetpack", "python", "torch", "packages", "switches"}
+from farm.model.spec import Spec
+from farm.selection.fitting import Need, fitting
+from farm.selection.locations import request_for
+from farm.selection.specs import request_of
+from farm.store import Store
 
 
 @dataclass
 class Shared:
     id: str
     recipe: Recipe
-    boards: dict[str, tuple[Device, Recipe]] = field(default_factory=dict)
+    boards: dict[str, Recipe] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -26,26 +28,45 @@ class Distinct:
     unreachable_sources: dict[str, LabError]  # By board.
 
 
-def distinct_builds(catalog: Catalog, devices: Sequence[Device], offline: bool) -> Distinct:
+def recipe_of(catalog: Catalog, store: Store, spec: Spec, offline: bool) -> Recipe:
+    """For one build that the flags alone describe."""
+    base = _against_stored(catalog, store.get(spec.torch_from), spec) if spec.torch_from else None
+    return catalog.resolve(request_of(catalog, spec, offline, base))
+
+
+def distinct_builds(catalog: Catalog, specs: Sequence[Spec], offline: bool) -> Distinct:
     """Bad input stops all of them, since it shows in seconds and a build takes hours."""
-    resolved: dict[str, tuple[str, Recipe] | LabError] = {}
+    resolved = {spec: _resolve(catalog, spec, offline) for spec in dict.fromkeys(specs)}
     builds: dict[str, Shared] = {}
     failed = {}
-    for device in devices:
-        if (key := device.model_dump_json(include=DECLARED)) not in resolved:
-            resolved[key] = _resolve(catalog, device, offline)
-        if isinstance(found := resolved[key], LabError):
-            failed[device.name] = found
+    for spec in specs:
+        assert spec.host
+        if isinstance(found := resolved[spec], LabError):
+            failed[spec.host] = found
         else:
-            builds.setdefault(found[0], Shared(*found)).boards[device.name] = device, found[1]
+            builds.setdefault(found[0], Shared(*found)).boards[spec.host] = found[1]
     return Distinct(list(builds.values()), failed)
 
 
-def _resolve(catalog: Catalog, device: Device, offline: bool) -> tuple[str, Recipe] | LabError:
+def _resolve(catalog: Catalog, spec: Spec, offline: bool) -> tuple[str, Recipe] | LabError:
     try:
-        recipe = catalog.resolve(request_of(catalog, device, offline))
+        recipe = catalog.resolve(request_of(catalog, spec, offline))
         return identify(recipe, offline).id, recipe
     except InputError as error:
-        raise InputError(error.code, f"{device.name}: {error.message}", error.fix) from error
+        raise InputError(error.code, f"{spec.host}: {error.message}", error.fix) from error
     except LabError as error:
         return error
+
+
+def _against_stored(catalog: Catalog, stored: Manifest, spec: Spec) -> Request:
+    """Flags that say again what it is for must agree with it."""
+    plan = stored.plan
+    wanted = catalog.target(
+        spec.target or plan.target, spec.jetpack or plan.jetpack, spec.python or plan.python
+    )
+    if not fitting([stored], Need(wanted, machine="", python=wanted.python)):
+        message = (
+            f"Build {stored.id} is for {plan.target} on {plan.platform}, Python {plan.python}."
+        )
+        raise InputError("usage", message, "Leave out --target, --jetpack and --python.")
+    return request_for(stored)

@@ -16,7 +16,7 @@ INDECISIVE = {"source", "patches", "check", "families", "features", "left_out", 
 
 @dataclass(frozen=True)
 class Identity:
-    id: str  # The stack's. With no other package it is torch's.
+    id: str  # The whole build's. With no other package it is torch's.
     torch: str
     packages: dict[str, str]  # A hash of each one's source and recipe.
     pins: dict[str, PinnedSource]

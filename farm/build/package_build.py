@@ -25,7 +25,7 @@ from farm.sources import project
 from farm.store import Store
 
 FURTHER = "requirements.json"  # From docker/steps/build.py, in place of a wheel.
-# The stack's torch decides these, whatever a package would like to be built with.
+# The build's torch decides these, whatever a package would like to be built with.
 GIVEN = ("torch", "numpy", "oldest-supported-numpy")
 
 

@@ -1,4 +1,4 @@
-"""Lays out and reads the packages of a stack, so that a bad one shows before torch is compiled."""
+"""Lays out and reads the packages of a build, so that a bad one shows before torch is compiled."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ class PackageSource:
     package: Package
     folder: Path
     project: Project | None  # None where the catalog's own command builds it.
-    after: tuple[str, ...]  # The others of the stack that it needs.
+    after: tuple[str, ...]  # The others of the build that it needs.
 
 
 def in_build_order(

@@ -30,6 +30,14 @@ class Options:
     remote_cache: str | None = None  # A URL for ccache's remote storage.
     rebuild: bool = False
 
+    def __post_init__(self) -> None:
+        if self.remote_cache and not self.remote_cache.startswith(("redis://", "http://")):
+            message = "--remote-cache takes a URL that ccache can use."
+            raise InputError("usage", message, "Give redis://HOST:PORT or http://HOST:PORT/PATH.")
+        if self.board and self.builder:
+            message = "--on and --builder both name a builder."
+            raise InputError("usage", message, "Give one of them.")
+
 
 def choose_mode(wanted: Mode | Literal["auto"], architecture: str) -> Mode:
     possible: dict[str, tuple[Mode, ...]] = {"arm64": ("native",), "amd64": ("cross", "emulated")}

@@ -6,9 +6,18 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from farm.catalog import Catalog
 from farm.devices.shell import Shell
 from farm.devices.ssh import connect
-from farm.errors import LabError
+from farm.errors import InputError, LabError
+from farm.model.board import Device
+
+
+def modes_of(catalog: Catalog, board: Device | None) -> tuple[str, ...]:
+    modes = catalog.power_modes(board.target) if board and board.target else ()
+    if not modes:
+        raise InputError("usage", "--max-power needs a Jetson to build on.", "Name one with --on.")
+    return modes
 
 
 def pick_mode(listing: str, fastest_first: Sequence[str]) -> str | None:

@@ -2,6 +2,6 @@
 
 from farm.catalog.catalog import Catalog, Identity
 from farm.catalog.offers import Offer
-from farm.catalog.request import OwnPackage, Request, parse_switches
+from farm.catalog.request import Request, Wanted, parse_switches
 
-__all__ = ["Catalog", "Identity", "Offer", "OwnPackage", "Request", "parse_switches"]
+__all__ = ["Catalog", "Identity", "Offer", "Request", "Wanted", "parse_switches"]

@@ -42,6 +42,7 @@ class BoardSystem:
 
 class Catalog:
     def __init__(self, folders: Folders) -> None:
+        self.own_folders = folders.paths[1:]
         self._boards = folders.boards()
         self._rank = folders.rank
         releases = {v: release for release in folders.releases().values() for v in release.versions}
@@ -75,7 +76,7 @@ class Catalog:
         else:
             torch = self._torch(request, target)
         versions = {"torch": torch, **self._companions(request, torch)}
-        for name in request.sources.keys() - {*versions, *(own.name for own in request.packages)}:
+        for name in request.sources.keys() - {*versions, *request.own}:
             message = f"There is a source for {name}, which is not part of this build."
             raise InputError("unknown-package", message, f"Add --with {name}, or leave it out.")
         return recipe(Choice(request, target, support, versions))
@@ -117,6 +118,12 @@ class Catalog:
         return Identity(
             target=name, jetpack=generation[listed], exact=padded(listed) == padded(l4t)
         )
+
+    def l4t_versions(self, name: str, jetpack: str | None) -> dict[str, bool]:
+        """Each L4T that is listed for the board, and whether it is of this JetPack's platform."""
+        name = self._name(name)
+        platform = self._system(name, jetpack).platform
+        return {each.l4t: each.platform == platform for each in self._systems(name) if each.l4t}
 
     def power_modes(self, name: str) -> tuple[str, ...]:
         """Names in nvpmodel.conf, fastest first: take the first that the board has."""
@@ -240,7 +247,7 @@ class Catalog:
         return list(dict.fromkeys(options))
 
     def _companions(self, request: Request, torch: str) -> dict[str, str]:
-        names = sorted({name.strip().lower() for name in request.companions} - {"", "torch"})
+        names = sorted({name.strip().lower() for name in request.from_the_catalog} - {"", "torch"})
         if not names:
             return {}
         listed = match(torch, self._releases) or nearest(torch, self._releases)

@@ -25,6 +25,7 @@ class Folders:
     """Files of one name, in whichever folders, are layers of one thing."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
+        self.paths = folders
         self.layers: dict[str, list[Layer]] = {}
         self.rank: dict[str, int] = {}  # The folder that first had the name.
         for rank, folder in enumerate(folders):

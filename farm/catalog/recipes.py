@@ -59,7 +59,7 @@ class Choice:
 
 def recipe(choice: Choice) -> Recipe:
     request = choice.request
-    names = [*choice.versions, *sorted(own.name for own in request.packages)]
+    names = [*choice.versions, *sorted(request.own)]
     given = switches.by_package(request.switches, names)
     settings = {name: _settings(replace(choice, package=name)) for name in names}
     torch = _package("torch", settings["torch"], choice)
@@ -131,7 +131,7 @@ def _steps(merged: dict[str, Any], choice: Choice) -> dict[str, Any]:
     steps = merge(defaults, merged.get("packages", {}).get(name, {}))
     release = choice.versions.get(name, "")
     steps = fill(steps, {"release": release, "version": choice.full_version(name)})
-    sources = {own.name: own.source for own in request.packages} | request.sources
+    sources = request.own | request.sources
     return dict(steps) | ({"source": sources[name]} if name in sources else {})
 
 
@@ -160,7 +160,7 @@ def _beside_torch(
     name: str, settings: dict[str, Settings], given: dict[str, str], choice: Choice
 ) -> Package:
     own, torch = settings[name], settings["torch"]
-    releases = choice.versions | {each.name: each.release for each in choice.request.packages}
+    releases = {each.name: each.release for each in choice.request.packages} | choice.versions
     require_possible(name, releases[name], own.packages[name].limits, choice.target)
     package = switches.apply_to_package(_package(name, own, choice), given)
     image = own.image if own.image != torch.image else None

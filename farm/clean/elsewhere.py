@@ -2,8 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from farm.build.cache import cache_root
 from farm.clean.in_store import IN_USE, if_recent
@@ -18,6 +21,7 @@ from farm.sources import trees
 from farm.store import Store
 
 LAST_STEP = 'CMD ["python"]'  # Of every image of docker/Dockerfile's.
+_TIME = TypeAdapter(datetime)
 
 
 def in_caches(
@@ -37,7 +41,7 @@ def in_caches(
         yield of_paths("download", name, reason, folder)
     for name in ("kit", "bases"):
         if (folder := cache_dir() / name).exists():
-            yield of_paths(name, str(folder), "work offline rests on it", folder)
+            yield of_paths(name, str(folder), "it is needed to work offline", folder)
     platforms = {folder.name: folder for folder in sorted(cache_root().glob("[!.]*"))}
     for name in set(compilers) - platforms.keys():
         fix = suggest(name, platforms) if platforms else "`farm cache` lists them."
@@ -63,6 +67,7 @@ def in_engine(store: Store, kept: Collection[str]) -> Iterator[Item]:
         for image in client.images.list(filters={"label": f"{PREFIX}store={store.name}"}):
             build = image.labels[f"{PREFIX}build"]
             reason = f"it is of {build}" if build in kept and image.tags else None
+            reason = reason or if_recent(_TIME.validate_python(image.attrs["Created"]))
             if image.id in running:
                 reason = "a container has it"
             elif image.history()[0]["CreatedBy"].strip() != LAST_STEP:  # Labels are inherited.

@@ -1,17 +1,19 @@
 """The store's builds, package builds, results, logs and leftovers."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from farm.clean.items import Item, of_paths
+from farm.model.evidence import Evidence
 from farm.model.manifest import Manifest
 from farm.store import Store, results
 
 KEPT_RESULTS = 50
-KEPT_DAYS = 7  # Of what a build that was never stored left, which someone may still be reading.
+KEPT_DAYS = 7
 IN_USE = "a running command holds it"
 LEFTOVERS = {"logs": "log", "rejected": "rejected", "checks": "check", "partial": "partial"}
 
@@ -54,26 +56,43 @@ def _inside(store: Store, place: str) -> list[Path]:
     return sorted((store.root / place).glob("[!.]*"))
 
 
-def if_recent(path: Path) -> str | None:
-    is_recent = time.time() - path.stat().st_mtime < KEPT_DAYS * 24 * 3600
+def if_recent(made: Path | datetime) -> str | None:
+    seconds = made.stat().st_mtime if isinstance(made, Path) else made.timestamp()
+    is_recent = time.time() - seconds < KEPT_DAYS * 24 * 3600
     return f"it is less than {KEPT_DAYS} days old" if is_recent else None
 
 
 def _if_unfinished(package: Path, builds: Sequence[Manifest]) -> str | None:
-    """A stack that failed at a later package goes on from this one."""
+    """A build that failed at a later package goes on from this one."""
     was_used = any(package.name in build.package_builds.values() for build in builds)
     return None if was_used else if_recent(package)
 
 
+def locked_wheels(store: Store, kept: Iterable[Evidence], is_free: bool) -> Iterator[Item]:
+    needed = {w.sha256 for each in kept for tried in each.environments.values() for w in tried.lock}
+    for folder in _inside(store, "wheels"):
+        reason = "a kept build was validated with it" if folder.name in needed else None
+        reason = reason or if_recent(folder) or (None if is_free else IN_USE)
+        name = next((file.name for file in folder.iterdir()), folder.name)
+        yield of_paths("wheel", name, reason, folder)
+
+
 def _old_results(store: Store, build: Manifest) -> Iterator[Item]:
     paths = results.files(store, build.id)
-    old = paths[:-KEPT_RESULTS]
-    lasting = results.last_of_each_board(paths, build) if old else set()
-    kept = [path for path in old if path in lasting] + paths[-KEPT_RESULTS:]
-    old = [path for path in old if path not in lasting]
-    if old and results.standing_from(kept, build) != results.assess(store, build):
-        old, kept = [], paths
+    old = _spare_results(store, build, paths) if len(paths) > KEPT_RESULTS else []
+    kept = sorted(set(paths) - set(old))
     if old:
         yield of_paths("results", f"the oldest {len(old)} of {build.id}", None, *old)
     if kept:
-        yield of_paths("results", f"{len(kept)} of {build.id}", "its standing rests on them", *kept)
+        yield of_paths("results", f"{len(kept)} of {build.id}", "they validate it", *kept)
+
+
+def _spare_results(store: Store, build: Manifest, paths: Sequence[Path]) -> list[Path]:
+    """Each board keeps its last run of each verdict in each environment."""
+    summary = results.summary(store, build)
+    last = {(run.host, run.environment, run.verdict, run.trial): run.file for run in summary.runs}
+    lasting = {*last.values(), *(run.file for run in summary.runs if if_recent(run.started))}
+    lasting |= {path.name for path in paths[-KEPT_RESULTS:]}
+    rest = results.summary_of((path for path in paths if path.name in lasting), build)
+    is_the_same = rest.evidence.conclusions == summary.evidence.conclusions
+    return [path for path in paths if is_the_same and path.name not in lasting]

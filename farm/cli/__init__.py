@@ -7,6 +7,7 @@ import traceback
 import warnings
 from importlib import import_module
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +42,8 @@ COMMANDS = (
     "compare",
     "clean",
 )
-USE_THE_CACHES = ("build", "validate", "matrix", "publish", "bundle", "image", "install")
+USE_THE_CACHES = ("build", "validate", "matrix", "publish", "bundle", "image", "install", "status")
+NEVER_BLANK = ("--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store")
 INTERRUPTED = 130
 UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
 
@@ -93,6 +95,18 @@ def application(arguments: list[str]) -> typer.Typer:
     return app
 
 
+def _refuse_blank_values(arguments: list[str]) -> None:
+    """An unset shell variable must not turn `--build "$ID"` into "whichever build is newest"."""
+    words = [
+        part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])
+    ]
+    for flag, value in pairwise(words):
+        is_a_workflows = flag == "--host" and _named(arguments) == ["matrix"]
+        if flag in NEVER_BLANK and not value.strip() and not is_a_workflows:
+            fix = "Give it a value, or leave it out. A shell variable may be unset."
+            raise InputError("usage", f"{flag} is empty.", fix)
+
+
 def _report(error: FarmError, as_json: bool) -> int:
     if as_json:
         print_json({"error": error.document, **error.details})
@@ -122,6 +136,7 @@ def main(arguments: list[str] | None = None) -> int:
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up too.
     try:
+        _refuse_blank_values(arguments)
         if set(_named(arguments)) & set(USE_THE_CACHES):
             hold(cache_hold())
         status = application(arguments)(arguments or ["--help"], "farm", standalone_mode=False)

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from farm.build import Options, build, check, dry_run
-from farm.build.fleet import distinct_builds
-from farm.catalog import Catalog, Request, parse_switches
+from farm.build.fleet import distinct_builds, recipe_of
+from farm.build.power import modes_of
+from farm.catalog import Catalog, parse_switches
 from farm.cli.boards import AllFlag, GroupsOption, HostsOption, choose
 from farm.cli.build_fleet import Goal, build_fleet
 from farm.cli.builds import show, show_check, show_plan
@@ -24,12 +25,8 @@ from farm.cli.common import (
 from farm.cli.progress import display
 from farm.devices.inventory import select
 from farm.errors import InputError
-from farm.model.board import Device
-from farm.model.manifest import Manifest
-from farm.selection.devices import overridden
-from farm.selection.fitting import Need, fitting
-from farm.selection.locations import request_for, with_source, with_torch_wheel
-from farm.selection.packages import with_packages
+from farm.model.spec import Spec
+from farm.selection.specs import spec_of
 from farm.store import Store
 
 
@@ -101,40 +98,34 @@ def command(
     Example: farm build --target xavier --python 3.10 --with torchvision
     """
     known, store = Catalog.load(catalog or ()), Store(store_path)
-    given = parse_switches(switches or ())
-    if remote_cache and not remote_cache.startswith(("redis://", "http://")):
-        message = "--remote-cache takes a URL that ccache can use."
-        raise InputError("usage", message, "Give redis://HOST:PORT or http://HOST:PORT/PATH.")
-    if on and builder:
-        raise InputError("usage", "--on and --builder both name a builder.", "Give one of them.")
+    flags = Spec(
+        target=target,
+        jetpack=jetpack,
+        python=python,
+        torch=torch,
+        packages=tuple(companions or ()),
+        switches=tuple(parse_switches(switches or ()).items()),
+        sources=tuple(source or ()),
+        torch_wheel=torch_wheel,
+        torch_from=torch_from,
+    )
     board = select(inventory, hosts=[on])[0] if on else None
-    power_modes = _power_modes(known, board) if max_power else ()
+    power_modes = modes_of(known, board) if max_power else ()
     options = Options(mode.value, jobs, builder, board, power_modes, remote_cache, rebuild)
 
     if hosts or groups or everything:
         alone = {"target": target, "jetpack": jetpack, "python": python, "source": source}
         others = {"torch-wheel": torch_wheel, "torch-from": torch_from}
         _refuse(alone | others, "The inventory says what to build for its boards.")
-        devices = choose(known, inventory, hosts, groups, everything)
-        devices = [overridden(device, torch, companions or (), given) for device in devices]
+        specs = [
+            spec_of(each, flags) for each in choose(known, inventory, hosts, groups, everything)
+        ]
         goal: Goal = "plans" if only_plan else "checks" if only_check else "builds"
-        build_fleet(distinct_builds(known, devices, only_plan), options, store, goal, as_json)
+        build_fleet(distinct_builds(known, specs, only_plan), options, store, goal, as_json)
         return
     if torch_from:
         _refuse({"torch": torch, "torch-wheel": torch_wheel}, "--torch-from names the torch.")
-        request = _against_stored(known, store.get(torch_from), target, jetpack, python)
-    elif target:
-        request = Request(target=target, jetpack=jetpack, torch=torch, python=python)
-    else:
-        fix = "Give --target T, or --host, --group or --all for the inventory's boards."
-        raise InputError("usage", "Say what to build for.", fix)
-    if torch_wheel:  # First, since it decides the Python that an sdist must be for.
-        request = with_torch_wheel(request, torch_wheel)
-    request = request.model_copy(update={"switches": given})
-    request = with_packages(known, request, companions or (), offline=only_plan)
-    for location in source or ():
-        request = with_source(request, location)
-    recipe = known.resolve(request)
+    recipe = recipe_of(known, store, flags, offline=only_plan)
     for warning in recipe.warnings:
         warn(warning)
 
@@ -153,24 +144,3 @@ def command(
 def _refuse(flags: Mapping[str, object], why: str) -> None:
     for flag in (flag for flag, value in flags.items() if value):
         raise InputError("usage", why, f"Leave out --{flag}.")
-
-
-def _against_stored(
-    catalog: Catalog, stored: Manifest, target: str | None, jetpack: str | None, python: str | None
-) -> Request:
-    """Flags that say again what it is for must agree with it."""
-    plan = stored.plan
-    wanted = catalog.target(target or plan.target, jetpack or plan.jetpack, python or plan.python)
-    if not fitting([stored], Need(wanted, machine="", python=wanted.python)):
-        message = (
-            f"Build {stored.id} is for {plan.target} on {plan.platform}, Python {plan.python}."
-        )
-        raise InputError("usage", message, "Leave out --target, --jetpack and --python.")
-    return request_for(stored)
-
-
-def _power_modes(catalog: Catalog, board: Device | None) -> tuple[str, ...]:
-    modes = catalog.power_modes(board.target) if board and board.target else ()
-    if not modes:
-        raise InputError("usage", "--max-power needs a Jetson to build on.", "Name one with --on.")
-    return modes

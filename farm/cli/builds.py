@@ -10,7 +10,8 @@ from farm.errors import InputError
 from farm.model.coverage import Coverage
 from farm.model.manifest import Manifest
 from farm.model.plan import Plan
-from farm.store import Store, packages
+from farm.model.validation_status import Status, for_publishing
+from farm.store import Store, packages, results
 
 
 def command(
@@ -31,7 +32,12 @@ def command(
     if not build:
         _list(builds, as_json)
     elif not remove:
-        show(builds.get(build), as_json)
+        manifest = builds.get(build)
+        if as_json:
+            print_json(_document(builds, manifest))
+        else:
+            show(manifest, as_json)
+            out.print(f"Validation status: {': '.join(filter(None, _status(builds, manifest)))}.")
     else:
         removed = packages.remove_stack(builds, build)
         print_json({"removed": removed}) if as_json else out.print(f"Removed {removed}.")
@@ -92,11 +98,20 @@ def show_check(coverage: Coverage, as_json: bool) -> None:
 def _list(store: Store, as_json: bool) -> None:
     manifests = store.builds()
     if as_json:
-        print_json({"builds": manifests})
+        print_json({"builds": [_document(store, each) for each in manifests]})
     elif not manifests:
         out.print(f"There are no builds in {store.root}. `farm build --target T` makes one.")
     else:
-        print_table(("id", "for", "python", "wheels", "made"), map(_row, manifests))
+        rows = ((*_row(each), _status(store, each).state) for each in manifests)
+        print_table(("id", "for", "python", "wheels", "made", "validation"), rows)
+
+
+def _status(store: Store, manifest: Manifest) -> Status:
+    return for_publishing(results.evidence(store, manifest))
+
+
+def _document(store: Store, manifest: Manifest) -> dict[str, object]:
+    return {**manifest.model_dump(), "validation": _status(store, manifest)._asdict()}
 
 
 def _row(manifest: Manifest) -> tuple[str, ...]:

@@ -1,5 +1,4 @@
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,19 +16,20 @@ from farm.cli.common import (
     print_json,
 )
 from farm.cli.release_options import (
-    Brought,
     BuildOption,
     HostOption,
     RefreshFlag,
     RequirementFilesOption,
     RequireOption,
+    SystemSitePackagesFlag,
     TargetOption,
-    one_build,
+    UnvalidatedFlag,
+    beyond_the_build,
+    one_spec,
 )
+from farm.environment.resolver import Resolver
 from farm.files import sha256
-from farm.model.lock import Lock
-from farm.model.manifest import Manifest
-from farm.paths import expand_home
+from farm.model.spec import Spec
 from farm.release import bundle
 from farm.store import Store
 
@@ -43,6 +43,8 @@ def command(
     requirements: RequireOption = None,
     requirement_files: RequirementFilesOption = None,
     refresh: RefreshFlag = False,
+    system_site_packages: SystemSitePackagesFlag = False,
+    unvalidated: UnvalidatedFlag = False,
     interpreter: Annotated[
         bool | None,
         typer.Option(help="Bring Python itself. Default: unless the system comes with it."),
@@ -60,22 +62,22 @@ def command(
     Example: farm bundle --host orin-nx-01 -r requirements.txt
     """
     catalog, store = Catalog.load(catalogs or ()), Store(store_path)
-    manifest, device = one_build(catalog, store, inventory, build, host, target, jetpack, python)
-    brought = Brought(requirements, requirement_files, refresh)
-    lock = brought.lock(catalog, store, manifest, device)
-
-    path = expand_home(output).absolute()
-    if path.is_dir() or output.endswith("/"):
-        path /= bundle.file_name(manifest)
-    bundle.make(path, manifest, catalog, lock, brought.for_board(device), interpreter)
-    _show(path, manifest, lock, as_json)
-
-
-def _show(path: Path, manifest: Manifest, lock: Lock, as_json: bool) -> None:
-    size, files = path.stat().st_size, list(bundle.describe(path)["sha256"])
+    beyond = beyond_the_build(requirements, requirement_files, system_site_packages)
+    flags = Spec(build=build, target=target, jetpack=jetpack, python=python, **beyond)
+    spec = one_spec(catalog, inventory, host, flags)
+    resolver = Resolver(
+        catalog, store, flags, "unvalidated" if unvalidated else "validated", refresh
+    )
+    made = bundle.make(resolver, spec, output, interpreter)
+    path, environment, size = made.path, made.environment, made.path.stat().st_size
     if as_json:
-        facts = {"build": manifest.id, "path": path, "sha256": sha256(path), "bytes": size}
-        print_json({**facts, "files": files, "requirements": lock})
+        facts: dict[str, object] = {
+            "build": environment.build_id,
+            "environment": environment.id,
+            "path": path,
+        }
+        facts |= {"sha256": sha256(path), "bytes": size, "files": made.files}
+        print_json({**facts, "requirements": environment.lock})
     else:
-        out.print(f"{path}: {len(files)} files, {decimal(size)}")
+        out.print(f"{path}: environment {environment.id}, {len(made.files)} files, {decimal(size)}")
         out.print(f"Copy it to the board, and there run: sh {shlex.quote(path.name)}")

@@ -36,8 +36,12 @@ def command(
         list[str] | None,
         typer.Option("--prefix", metavar="DIR", help="Where bundles were run by hand on boards."),
     ] = None,
+    forgotten: Annotated[
+        list[str] | None,
+        typer.Option("--forget", metavar="NAME", help="A board or an index that is gone for good."),
+    ] = None,
     no_boards: Annotated[
-        bool, typer.Option("--no-boards", help="There is no inventory: no board needs a build.")
+        bool, typer.Option("--no-boards", help="There is no inventory, so ask no board.")
     ] = False,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
@@ -52,7 +56,9 @@ def command(
     catalog = Catalog.load(catalogs or ())
     devices = [] if no_boards else choose(catalog, inventory, (), (), everything=True)
     roots = [expand_home(root).absolute() for root in indexes or ()]
-    scope = Scope(devices, prefixes or (), roots, compiler_caches or (), accept_new_keys)
+    scope = Scope(
+        devices, prefixes or (), roots, compiler_caches or (), accept_new_keys, forgotten or ()
+    )
     items = sweep(Store(store), catalog, scope, removes=yes)
     removed, kept = ([item for item in items if bool(item.reason) is k] for k in (False, True))
     if as_json:

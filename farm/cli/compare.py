@@ -8,7 +8,7 @@ from farm.cli.common import JsonFlag, StoreOption, out, print_json, print_table
 from farm.compare import page
 from farm.compare.builds import Comparison, compare
 from farm.compare.speed import Speed
-from farm.errors import ArtifactError, InputError
+from farm.errors import InputError
 from farm.files import write_whole
 from farm.store import Store
 
@@ -35,7 +35,7 @@ def command(
     if html:
         write_whole(html, page.html(found))
     (print_json if as_json else _print)(found)
-    raise typer.Exit(ArtifactError.exit_code if found.worse else 0)
+    raise typer.Exit(found.exit_code)
 
 
 def _print(found: Comparison) -> None:

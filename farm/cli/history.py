@@ -28,16 +28,17 @@ def command(
     runs = [run for run in runs if not host or run.host.lower() == host.lower()]
     runs.sort(key=lambda run: run.started.timestamp(), reverse=True)
     if as_json:
-        print_json({"runs": runs[:limit]})
+        print_json({"runs": [run.model_dump(exclude={"file"}) for run in runs[:limit]]})
     elif not runs:
         out.print("There is no such run. `farm validate` makes one.")
     else:
         shown = runs[: limit or SHOWN]
-        print_table(("Started", "Board", "Build", "Verdict"), map(_row, shown))
+        print_table(("Started", "Board", "Build", "Environment", "Verdict"), map(_row, shown))
         if more := len(runs) - len(shown):
             out.print(f"And {more} before these; --limit shows more.")
 
 
 def _row(run: results.Run) -> tuple[str, ...]:
     verdict = run.verdict + " (trial)" * run.trial
-    return f"{run.started.astimezone():%Y-%m-%d %H:%M}", run.host, run.build, verdict
+    started = f"{run.started.astimezone():%Y-%m-%d %H:%M}"
+    return started, run.host, run.build, run.environment or "-", verdict

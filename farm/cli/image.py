@@ -18,17 +18,21 @@ from farm.cli.common import (
 )
 from farm.cli.progress import display
 from farm.cli.release_options import (
-    Brought,
     BuildOption,
     HostOption,
     RefreshFlag,
     RequirementFilesOption,
     RequireOption,
+    SystemSitePackagesFlag,
     TargetOption,
-    one_build,
+    UnvalidatedFlag,
+    beyond_the_build,
+    one_spec,
 )
 from farm.engine.builder import find_builder
+from farm.environment.resolver import Resolver
 from farm.errors import InputError
+from farm.model.spec import Spec
 from farm.paths import expand_home
 from farm.release import image
 from farm.store import Store
@@ -43,6 +47,8 @@ def command(
     requirements: RequireOption = None,
     requirement_files: RequirementFilesOption = None,
     refresh: RefreshFlag = False,
+    system_site_packages: SystemSitePackagesFlag = False,
+    unvalidated: UnvalidatedFlag = False,
     dev: Annotated[
         bool, typer.Option("--dev", help="Add compilers, headers and libtorch.")
     ] = False,
@@ -73,11 +79,16 @@ def command(
     if tag:
         image.require_tag(tag)
     catalog, store = Catalog.load(catalogs or ()), Store(store_path)
-    manifest, device = one_build(catalog, store, inventory, build, host, target, jetpack, python)
-    lock = Brought(requirements, requirement_files, refresh).lock(catalog, store, manifest, device)
+    beyond = beyond_the_build(requirements, requirement_files, system_site_packages)
+    flags = Spec(build=build, target=target, jetpack=jetpack, python=python, **beyond)
+    spec = one_spec(catalog, inventory, host, flags)
+    resolver = Resolver(
+        catalog, store, flags, "unvalidated" if unvalidated else "validated", refresh
+    )
+    environment = resolver.resolve(spec)
     builder = find_builder(builder_name)
     with display() as shown:
-        made = image.make(manifest, lock, catalog, store, builder, tag, dev, shown, rebuild)
+        made = image.make(environment, catalog, store, builder, tag, dev, shown, rebuild)
         if push:
             shown.phase("pushing")
             made = image.push(builder, made)
@@ -85,7 +96,9 @@ def command(
             shown.phase("saving")
             made = image.save(builder, made, expand_home(output))
     if as_json:
-        print_json({"build": manifest.id, **vars(made), "requirements": lock})
+        ids = {"build": environment.build_id, "environment": environment.id}
+        print_json({**ids, **vars(made), "requirements": environment.lock})
     else:
-        out.print(f"{made.tag}: build {manifest.id}, {decimal(made.bytes)}, {made.digest}")
+        what = f"build {environment.build_id}, environment {environment.id}"
+        out.print(f"{made.tag}: {what}, {decimal(made.bytes)}, {made.digest}")
         out.print(f"Try it on a board: farm validate --host NAME --image {shlex.quote(made.tag)}")

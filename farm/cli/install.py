@@ -1,7 +1,5 @@
 import shlex
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -27,19 +25,19 @@ from farm.cli.common import (
     print_json,
 )
 from farm.cli.release_options import (
-    Brought,
     BuildOption,
     RefreshFlag,
     RequirementFilesOption,
     RequireOption,
+    SystemSitePackagesFlag,
+    UnvalidatedFlag,
+    beyond_the_build,
 )
-from farm.devices.workspace import Upload
-from farm.errors import InputError
-from farm.release import bundle
-from farm.release.install import Bundles, InstallSettings, Outcome, exit_code, install
-from farm.release.installer import DEFAULT_PREFIX
-from farm.requirements.locking import Locker
-from farm.store import Store, places
+from farm.environment.resolver import Purpose, Resolver
+from farm.model.spec import Spec
+from farm.onboard.releases import DEFAULT_PREFIX
+from farm.release.install import Outcome, Rollout, exit_code, install
+from farm.store import Store
 
 
 def command(
@@ -62,10 +60,8 @@ def command(
         typer.Option(metavar="N", min=1, help="N boards at a time, stopping once one fails."),
     ] = None,
     prefix: PrefixOption = DEFAULT_PREFIX,
-    system_site_packages: Annotated[
-        bool,
-        typer.Option("--system-site-packages", help="Also see the system's TensorRT, OpenCV, ROS."),
-    ] = False,
+    system_site_packages: SystemSitePackagesFlag = False,
+    unvalidated: UnvalidatedFlag = False,
     wait: Annotated[int, typer.Option(metavar="SECONDS", min=0, help="Wait for a busy board.")] = 0,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
@@ -73,47 +69,37 @@ def command(
     catalogs: CatalogOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Install a build on boards, which need no internet. A failure leaves the last one working.
+    """Install what has passed on boards, with no internet. A failure leaves them as they were.
 
     Example: farm install --host orin-nx-01
     """
-    if file and (build or requirements or requirement_files):
-        message = "A --bundle already holds its build and its packages."
-        raise InputError("usage", message, "Leave out --build, --require and -r.")
     catalog = Catalog.load(catalogs or ())
     devices = choose(catalog, inventory, hosts, groups, everything)
-    if file:
-        bundle.describe(file)
-    given = Upload.of(file) if file else None
-    brought = Brought(requirements, requirement_files, refresh)
-    wanted = {} if file else {device.name: brought.for_board(device) for device in devices}
-    if prefix != DEFAULT_PREFIX and not dry_run:
-        with suppress(OSError):  # Installing needs no right to write to the store.
-            places.remember(Store(store), "prefixes", prefix)
-    with tempfile.TemporaryDirectory(prefix="farm-") as folder:
-        bundles = Bundles(Path(folder), catalog, Store(store), build, wanted, Locker(refresh))
-        settings = InstallSettings(
-            bundle_for=lambda device, facts: given or bundles.for_board(device, facts),
-            prefix=prefix,
-            system_site_packages=system_site_packages,
-            wait=wait,
-            on_stage=lambda host, stage: err.print(f"{host}: {stage}"),
-            dry_run=dry_run,
-            batch=batch,
-        )
-        outcomes = install(devices, settings, accept_new_keys)
+    beyond = beyond_the_build(requirements, requirement_files, system_site_packages)
+    purpose: Purpose = "unvalidated" if unvalidated else "validated"
+    resolver = Resolver(catalog, Store(store), Spec(build=build, **beyond), purpose, refresh)
+    rollout = Rollout(prefix, dry_run, accept_new_keys, batch, wait, _say)
+    outcomes = install(devices, resolver, rollout, file)
     if exit_code(outcomes) and not dry_run:
-        _say_how_to_undo(outcomes, prefix)
+        options = [("--inventory", inventory), ("--prefix", prefix != DEFAULT_PREFIX and prefix)]
+        options += [("--catalog", folder) for folder in catalogs or ()]
+        _say_how_to_undo(outcomes, [f"{word}" for pair in options if pair[1] for word in pair])
     report(outcomes, "would install" if dry_run else "installed", "already installed", as_json)
 
 
-def _say_how_to_undo(outcomes: Sequence[Outcome], prefix: str) -> None:
-    """`rollback --all` would also turn back the boards that this did not reach."""
-    if hosts := ",".join(each.host for each in outcomes if each.changed and each.replaced):
-        where = ["--prefix", prefix] * (prefix != DEFAULT_PREFIX)
-        err.print(
-            f"To undo what was changed: farm rollback {shlex.join(['--host', hosts, *where])}"
-        )
+def _say(host: str, stage: str) -> None:
+    err.print(f"{host}: {stage}")
+
+
+def _say_how_to_undo(outcomes: Sequence[Outcome], options: Sequence[str]) -> None:
+    """With --from, the command is safe to repeat, and safe for a board that was not changed."""
+    hosts: dict[str, list[str]] = {}
+    for each in outcomes:
+        if each.changed is not False and each.had and each.now and each.now.environment:
+            hosts.setdefault(each.now.environment, []).append(each.host)
+    for environment, names in hosts.items():
+        words = ["--host", ",".join(names), "--from", environment, *options]
+        err.print(f"To undo what was changed: farm rollback {shlex.join(words)}")
 
 
 def report(outcomes: Sequence[Outcome], done: str, idle: str, as_json: bool) -> None:
@@ -126,18 +112,36 @@ def report(outcomes: Sequence[Outcome], done: str, idle: str, as_json: bool) -> 
 
 
 def _document(outcome: Outcome) -> dict[str, object]:
-    error = outcome.error
-    details = error and error.document
-    return {**vars(outcome), "ok": not error, "error": details}
+    error, had = outcome.error, outcome.had
+    now = None if error else outcome.now
+    return {
+        "host": outcome.host,
+        "ok": not error,
+        "build": now and now.build,
+        "environment": now and now.environment,
+        "path": outcome.path,
+        "changed": outcome.changed,
+        "replaced": had and had.build,
+        "replaced_environment": had and had.environment,
+        "differences": had.changes_to(now) if had and now else [],
+        "requirements": outcome.requirements,
+        "error": error and error.document,
+    }
 
 
 def _print(outcome: Outcome, state: str) -> None:
-    host = (f"{outcome.host}: ", "bold")
+    host, now, had = (f"{outcome.host}: ", "bold"), outcome.now, outcome.had
     if error := outcome.error:
-        out.print(Text.assemble(host, ("not changed. ", "red"), error.message))
+        is_known = outcome.changed is False
+        said = "not changed. " if is_known else "it may have changed; `farm status` will tell. "
+        out.print(Text.assemble(host, (said, "red"), error.message))
         out.print(Text.assemble(("  fix: ", "bold"), error.fix))
         return
-    instead = f" in place of {outcome.replaced}" if outcome.changed and outcome.replaced else ""
-    out.print(Text.assemble(host, (state, "green"), f", build {outcome.build or 'none'}{instead}"))
+    what = f", build {now.build}, environment {now.environment}" if now else ", no build"
+    if outcome.changed and had and now:
+        what += f", in place of build {had.build}" * (had.build != now.build)
+        changes = had.changes_to(now) or ["the same files, since its release is damaged"]
+        what += "".join(f"\n  {change}" for change in changes)
+    out.print(Text.assemble(host, (state, "green"), what))
     if outcome.path:
         out.print(f"  to use it there: . {shlex.quote(f'{outcome.path}/env/bin/activate')}")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from farm.build.fleet import distinct_builds
 from farm.catalog import Catalog
 from farm.cli.boards import GroupsOption, HostsOption, choose
 from farm.cli.common import (
@@ -15,11 +14,11 @@ from farm.cli.common import (
     WithOption,
     print_json,
     print_table,
-    warn,
 )
 from farm.errors import InputError
-from farm.release.matrix import Matrix, plan, require_room
-from farm.selection.devices import overridden
+from farm.model.spec import Spec
+from farm.release.matrix import Matrix, plan
+from farm.selection.specs import spec_of
 
 
 def command(
@@ -47,17 +46,8 @@ def command(
     catalog = Catalog.load(catalogs or ())
     everything = not "".join([*(hosts or ()), *(groups or ())]).strip()  # A blank input is "".
     devices = choose(catalog, inventory, hosts, groups, everything)
-    require_room(devices)
-    devices = [overridden(device, torch, companions or (), {}) for device in devices]
-    found = distinct_builds(catalog, devices, offline=not exact)
-    for host, error in found.unreachable_sources.items():
-        warn(f"{host}: {error.message}")
-    # They keep their jobs, which then fail on their own and stop no other.
-    unsure = [device for device in devices if device.name in found.unreachable_sources]
-    builds = found.builds + distinct_builds(catalog, unsure, offline=True).builds
-    for warning in dict.fromkeys(text for each in builds for text in each.recipe.warnings):
-        warn(warning)
-    matrix = plan(builds, devices)
+    flags = Spec(torch=torch, packages=tuple(companions or ()))
+    matrix = plan(catalog, [spec_of(device, flags) for device in devices], exact)
     if github_output:
         _append(github_output, matrix)
     if as_json:

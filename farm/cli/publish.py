@@ -6,8 +6,10 @@ import typer
 
 from farm.catalog import Catalog
 from farm.cli.common import CatalogOption, JsonFlag, StoreOption, out, print_json, print_table
+from farm.environment.resolver import Resolver
+from farm.model.spec import Spec
 from farm.paths import expand_home
-from farm.release.publish import Release, Skipped, choose, publish
+from farm.release.publish import Publication, publish
 from farm.store import Store
 
 
@@ -31,24 +33,25 @@ def command(
 
     Example: farm publish /srv/www/torch
     """
-    root = expand_home(folder).absolute()
-    chosen, skipped = choose(Store(store), builds or (), unvalidated)
-    releases = publish(root, Store(store), chosen, Catalog.load(catalogs or ()), dependencies)
-    if as_json:
-        print_json({"path": root, "published": releases, "skipped": skipped})
-    else:
-        _print(root, releases, skipped)
+    resolver = Resolver(Catalog.load(catalogs or ()), Store(store), Spec())
+    done = publish(
+        expand_home(folder).absolute(), resolver, builds or (), unvalidated, dependencies
+    )
+    (print_json if as_json else _print)(done)
 
 
-def _print(root: Path, releases: list[Release], skipped: list[Skipped]) -> None:
+def _print(done: Publication) -> None:
+    root, releases = done.path, done.published
     rows = (
         (release.build, release.line, file.path.name, "new" if file.new else "unchanged")
         for release in releases
         for file in release.files
     )
     print_table(("Build", "Index", "File", ""), rows)
-    for each in skipped:
+    for each in done.skipped:
         out.print(f"Left out {each.build}: {each.reason}.")
+    for path in done.yanked:
+        out.print(f"Yanked {path.name}, since its build has failed.")
     out.print(f"\nServe it:   python3 -m http.server --directory {shlex.quote(str(root))}")
     address = f"http://SERVER:8000/{releases[-1].line}/"
     out.print(f"On a board: pip install --index-url {address} --trusted-host SERVER torch")

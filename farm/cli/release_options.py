@@ -1,26 +1,19 @@
 """The options by which commands choose a stored build, and what is brought with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from farm.catalog import Catalog
 from farm.cli.boards import choose
-from farm.devices.identity import declared_target
+from farm.cli.common import warn
+from farm.devices.inventory import DEFAULT_PATH, load
 from farm.errors import InputError
-from farm.model.board import Device
-from farm.model.lock import Lock
-from farm.model.manifest import Manifest
-from farm.release import contents
-from farm.release.choice import best_fit, named_build
-from farm.requirements import files
-from farm.requirements.files import Requirements
-from farm.requirements.locking import Locker
-from farm.selection.fitting import Need, need_of
-from farm.store import Store, results
+from farm.model.spec import Spec
+from farm.selection.specs import spec_of
 
 BuildOption = Annotated[
     str | None,
@@ -41,48 +34,41 @@ RequirementFilesOption = Annotated[
     typer.Option("--requirements", "-r", metavar="FILE", help="Requirements, in pip's format."),
 ]
 RefreshFlag = Annotated[
-    bool, typer.Option("--refresh", help="Resolve the requirements anew, and not as last time.")
+    bool, typer.Option("--refresh", help="Look for newer versions of the requirements.")
+]
+SystemSitePackagesFlag = Annotated[
+    bool,
+    typer.Option("--system-site-packages", help="Also see the system's TensorRT, OpenCV, ROS."),
+]
+UnvalidatedFlag = Annotated[
+    bool, typer.Option("--unvalidated", help="Take an environment that has not passed.")
 ]
 
 
-@dataclass(frozen=True)
-class Brought:
-    """The three flags that say what goes with a build."""
-
-    words: Sequence[str] | None
-    paths: Sequence[Path] | None
-    refresh: bool
-
-    def for_board(self, device: Device | None) -> Requirements:
-        declared = device.requirements if device else None
-        return files.read([*(declared or ()), *(self.paths or ())], self.words or ())
-
-    def lock(
-        self, catalog: Catalog, store: Store, manifest: Manifest, device: Device | None
-    ) -> Lock:
-        validated = results.validated_lock(store, manifest, device.name if device else None)
-        return contents.lock(
-            catalog, manifest, self.for_board(device), Locker(self.refresh), validated
-        )
+def beyond_the_build(
+    words: Sequence[str] | None, files: Sequence[Path] | None, system_site_packages: bool
+) -> dict[str, Any]:
+    """--require, -r and --system-site-packages, as fields of a Spec."""
+    return {
+        "requirements": tuple(words or ()),
+        "requirement_files": tuple(files or ()),
+        "system_site_packages": system_site_packages or None,
+    }
 
 
-def one_build(
-    catalog: Catalog,
-    store: Store,
-    inventory: Path | None,
-    build: str | None,
-    host: str | None,
-    target: str | None,
-    jetpack: str | None,
-    python: str | None,
-) -> tuple[Manifest, Device | None]:
-    if sum(map(bool, (build, host, target))) != 1 or (not target and (jetpack or python)):
-        fix = "Give --build ID, or --host NAME, or --target T with its --jetpack and --python."
+def one_spec(catalog: Catalog, inventory: Path | None, host: str | None, flags: Spec) -> Spec:
+    """For the commands that export one environment."""
+    is_twice = (flags.build or host) if flags.target else (flags.jetpack or flags.python)
+    if is_twice or not (flags.build or host or flags.target):
+        fix = "Give --host NAME, --build ID or both; or --target T with its --jetpack and --python."
         raise InputError("usage", "Say in one way which build to take.", fix)
-    if build:
-        return named_build(store, build), None
-    if target:
-        wanted = catalog.target(target, jetpack, python)
-        return best_fit(store, Need(wanted, python=wanted.python if python else None)), None
-    device = choose(catalog, inventory, [host or ""], (), everything=False)[0]
-    return best_fit(store, need_of(catalog, device, declared_target(catalog, device))), device
+    if host:
+        return spec_of(choose(catalog, inventory, [host], (), everything=False)[0], flags)
+    if not flags.requirement_files and (inventory or DEFAULT_PATH.exists()):
+        with suppress(InputError):  # Nothing else here needs the inventory.
+            if names := [each.name for each in load(inventory) if each.requirements]:
+                warn(
+                    "Without --host, the requirements that the inventory declares are left out. "
+                    f"Add --host {names[0]} to bring that board's."
+                )
+    return flags

@@ -13,8 +13,8 @@ from farm.cli.boards import (
 )
 from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, StoreOption
 from farm.cli.install import report
-from farm.release.install import roll_back
-from farm.release.installer import DEFAULT_PREFIX
+from farm.onboard.releases import DEFAULT_PREFIX
+from farm.release.install import Rollout, roll_back
 
 
 def command(
@@ -24,7 +24,10 @@ def command(
     only_from: Annotated[
         str,
         typer.Option(
-            "--from", metavar="ID", show_default=False, help="Only boards that have this build."
+            "--from",
+            metavar="ID",
+            show_default=False,
+            help="Only boards with this environment or build.",
         ),
     ] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change.")] = False,
@@ -40,5 +43,5 @@ def command(
     Example: farm rollback --host orin-nx-01
     """
     devices = choose(Catalog.load(catalogs or ()), inventory, hosts, groups, everything)
-    outcomes = roll_back(devices, prefix, accept_new_keys, only_from, dry_run)
+    outcomes = roll_back(devices, Rollout(prefix, dry_run, accept_new_keys), only_from)
     report(outcomes, "would roll back" if dry_run else "rolled back", "left as it is", as_json)

@@ -18,18 +18,29 @@ from farm.cli.common import (
     print_json,
     print_table,
 )
+from farm.cli.release_options import (
+    RequirementFilesOption,
+    RequireOption,
+    SystemSitePackagesFlag,
+    beyond_the_build,
+)
+from farm.environment.resolver import Resolver
 from farm.errors import LabError
-from farm.release.installer import DEFAULT_PREFIX
+from farm.model.spec import Spec
+from farm.onboard.releases import DEFAULT_PREFIX
 from farm.release.status import Status, status
 from farm.store import Store
 
-_STYLES = {"current": "green", "differs": "yellow", "missing": "yellow", "unreachable": "red"}
+_STYLES = {"current": "green", "differs": "yellow", "missing": "yellow"}
 
 
 def command(
     hosts: HostsOption = None,
     groups: GroupsOption = None,
     everything: AllFlag = False,
+    requirements: RequireOption = None,
+    requirement_files: RequirementFilesOption = None,
+    system_site_packages: SystemSitePackagesFlag = False,
     prefix: PrefixOption = DEFAULT_PREFIX,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
@@ -39,11 +50,15 @@ def command(
 ) -> None:
     """Show what each board should have, what it has, and whether they agree.
 
+    Each is shown as BUILD/ENVIRONMENT.
+
     Example: farm status --group rovers
     """
     catalog = Catalog.load(catalogs or ())
     devices = choose(catalog, inventory, hosts, groups, everything or not (hosts or groups))
-    found = status(devices, catalog, Store(store), prefix, accept_new_keys)
+    flags = Spec(**beyond_the_build(requirements, requirement_files, system_site_packages))
+    resolver = Resolver(catalog, Store(store), flags, "to compare")
+    found = status(devices, resolver, prefix, accept_new_keys)
     if as_json:
         print_json({"devices": found})
     else:
@@ -53,5 +68,6 @@ def command(
 
 
 def _row(board: Status) -> tuple[str | Text, ...]:
-    builds = (build or "-" for build in (board.wanted, board.installed, board.previous))
-    return board.host, *builds, Text(board.state, _STYLES[board.state]), board.reason
+    pairs = (board.wanted, board.wanted_environment), (board.installed, board.installed_environment)
+    builds = [*("/".join(filter(None, pair)) or "-" for pair in pairs), board.previous or "-"]
+    return board.host, *builds, Text(board.state, _STYLES.get(board.state, "red")), board.reason

@@ -1,7 +1,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,14 +16,21 @@ from farm.cli.common import (
     print_json,
     warn,
 )
-from farm.cli.release_options import RefreshFlag, RequirementFilesOption, RequireOption
+from farm.cli.release_options import (
+    RefreshFlag,
+    RequirementFilesOption,
+    RequireOption,
+    SystemSitePackagesFlag,
+    beyond_the_build,
+)
 from farm.cli.validate_display import print_validation, progress
-from farm.devices.identity import declared_target
+from farm.environment.resolver import Resolver
 from farm.errors import ArtifactError, InputError, LabError
-from farm.model.result import Validation
-from farm.store import Store, results, timings
-from farm.validate import Job, Model, Subjects, exit_code, reports, validate
-from farm.validate.job import built_in_suites, named_suites
+from farm.model.board import Model
+from farm.model.spec import Spec
+from farm.store import Store
+from farm.validate import Job, exit_code, reports, validate
+from farm.validate.job import named_suites
 
 
 def _option(name: str, metavar: str, panel: str, text: str, **checks: Any) -> Any:
@@ -78,6 +84,7 @@ def command(
     requirements: RequireOption = None,
     requirement_files: RequirementFilesOption = None,
     refresh: RefreshFlag = False,
+    system_site_packages: SystemSitePackagesFlag = False,
     models: Annotated[
         _Paths, _models("--model", "FILE", "A .pt2 or TorchScript model to run.", **_FILE)
     ] = None,
@@ -104,7 +111,7 @@ def command(
         int, _tests("--timeout", "SECONDS", "The limit for a board's tests.", min=1, max=10**6)
     ] = 7200,
     trial: Annotated[
-        bool, typer.Option("--trial", help="Record the run, but leave the build's standing alone.")
+        bool, typer.Option("--trial", help="Record the run, but change no validation status.")
     ] = False,
     junit: Annotated[Path | None, _report("--junit", "Write JUnit XML.")] = None,
     html: Annotated[Path | None, _report("--html", "Write one self-contained page.")] = None,
@@ -127,35 +134,22 @@ def command(
 
     Example: farm validate --host orin-nx-01 --html report.html
     """
-    catalog, store = Catalog.load(catalogs or ()), Store(store_path)
+    catalog = Catalog.load(catalogs or ())
     devices = choose(catalog, inventory, hosts, groups, everything)
-    if python:
-        python = declared_target(catalog, devices[0].model_copy(update={"python": python})).python
-        devices = [device.model_copy(update={"python": python}) for device in devices]
-    if image and (build or wheels or python or requirement_files):
-        message = "An --image already holds its build, its Python and its requirements."
-        raise InputError("usage", message, "Leave out --build, --wheel, --python and -r.")
-    named = named_suites(suites or ())
+    job = Job(named_suites(suites or ()), image, test_timeout, timeout, wait, clean, trial)
     details = {
         "inputs": model_inputs,
         "data": model_data,
         "steps": model_steps,
         "state": model_state,
     }
-    job = Job(
-        built_in=built_in_suites(named),
-        only=named,
-        image=image,
-        requirement_files=tuple(requirement_files or ()),
-        refresh=refresh,
+    flags = Spec(
+        build=build,
+        wheels=tuple(wheels or ()),
+        python=python,
         tests=tuple(tests or ()),
         models=_paired(models or (), details, model_half),
-        requirements=tuple(requirements or ()),
-        test_timeout=test_timeout,
-        timeout=timeout,
-        wait=wait,
-        clean=clean,
-        trial=trial,
+        **beyond_the_build(requirements, requirement_files, system_site_packages),
     )
     formats = (
         (junit, reports.junit, "w"),
@@ -164,10 +158,9 @@ def command(
     )
     outputs = [(_writable(path), render, mode) for path, render, mode in formats if path]
 
-    subjects = Subjects(store, build, wheels or ())
+    resolver = Resolver(catalog, Store(store_path), flags, "to validate", refresh)
     with progress([device.name for device in devices]) as on_progress:
-        keep = partial(_keep, store)
-        validation = validate(devices, subjects, job, catalog, accept_new_keys, on_progress, keep)
+        validation = validate(devices, resolver, job, accept_new_keys, on_progress)
 
     written = [_write(path, render(validation), mode) for path, render, mode in outputs]
     (print_json if as_json else print_validation)(validation)
@@ -175,14 +168,6 @@ def command(
     raise typer.Exit(
         code if all(written) or code == ArtifactError.exit_code else LabError.exit_code
     )
-
-
-def _keep(store: Store, validation: Validation) -> None:
-    try:
-        results.save(store, validation)
-        timings.save(store, validation.devices[0])
-    except (OSError, InputError) as error:
-        warn(f"The result of {validation.devices[0].host} is not kept in {store.root}: {error}")
 
 
 def _write(path: Path, report: str, mode: str) -> bool:

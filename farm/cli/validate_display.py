@@ -60,7 +60,7 @@ def progress(names: Sequence[str]) -> Iterator[OnProgress]:
 def print_validation(validation: Validation) -> None:
     names = validation.suite_names
     rows = ([*_cells(device, names)] for device in validation.devices)
-    print_table(("Board", "Verdict", *names, "Build", "Time"), rows)
+    print_table(("Board", "Verdict", *names, "Build", "Environment", "Time"), rows)
     for device in validation.devices:
         out.print(Text.assemble("\n", (f"{device.host}: ", "bold"), device.reason))
         for label, text in _notes(device):
@@ -73,6 +73,7 @@ def _cells(device: DeviceResult, names: Sequence[str]) -> Iterator[str | Text]:
     for suite in map(device.suites.get, names):
         yield Text(suite.tally, _STYLES[suite.outcome]) if suite else "-"
     yield device.build or "-"
+    yield device.environment or "-"
     yield f"{device.seconds:.0f} s"
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from farm.compare.speed import Speed, judge
+from farm.errors import ArtifactError, InputError, LabError
 from farm.model.manifest import Manifest
 from farm.model.result import Verdict
-from farm.model.standing import standing_of
 from farm.model.value import Value
 from farm.store import Store, results, timings
 
@@ -32,9 +32,23 @@ class Comparison(Value):
     timings: tuple[Speed, ...]
 
     @property
+    def exit_code(self) -> int:
+        """Only a new build that was really tried can be called no worse."""
+        if self.worse:
+            return ArtifactError.exit_code
+        if any(each.new == "error" for each in self.verdicts):
+            return LabError.exit_code
+        was_tried = self.timings or any(each.new for each in self.verdicts)
+        return 0 if was_tried else InputError.exit_code
+
+    @property
     def conclusion(self) -> str:
         if self.worse:
             return f"{self.new} is worse than {self.old}"
+        if hosts := [each.host for each in self.verdicts if each.new == "error"]:
+            return f"The last run of {self.new} on {', '.join(hosts)} ended in an error"
+        if self.exit_code:
+            return f"No board has run {self.new}. Run `farm validate --build {self.new}`"
         if self.timings or any(each.old and each.new for each in self.verdicts):
             return f"{self.new} is no worse than {self.old}"
         return f"No board has run both {self.new} and {self.old}"
@@ -76,15 +90,16 @@ def _facts(build: Manifest) -> dict[str, str]:
 
 
 def _verdicts(store: Store, *builds: Manifest) -> Iterator[Verdicts]:
-    histories = [results.history(store, build) for build in builds]
-    for host in sorted({result.host for history in histories for result in history}):
-        old, new = ([each for each in history if each.host == host] for history in histories)
+    summaries = [results.summary(store, build) for build in builds]
+    old, new = ({run.host: run.verdict for run in each.runs if not run.trial} for each in summaries)
+    for host in sorted(old | new):
         was_bad, is_bad = (
-            standing_of(runs).state == "failed" or (runs and runs[-1].verdict == "incompatible")
-            for runs in (old, new)
+            bool(each.evidence.failures.get(host)) or host in each.evidence.incompatible
+            for each in summaries
         )
-        last = [runs[-1].verdict if runs else None for runs in (old, new)]
-        yield Verdicts(host=host, old=last[0], new=last[1], worse=bool(is_bad and not was_bad))
+        yield Verdicts(
+            host=host, old=old.get(host), new=new.get(host), worse=is_bad and not was_bad
+        )
 
 
 def _speeds(store: Store, old: str, new: str) -> Iterator[Speed]:

@@ -56,6 +56,12 @@ def _torch(document: Document, node: yaml.Node) -> str:
 
 def _switches(document: Document, node: yaml.Node) -> dict[str, str]:
     entries = document.mapping(node, "set").values()
+    for entry in entries:
+        # YAML reads `{USE_X=0}` and `{USE_X:0}` as a name that has no value.
+        if joined := re.fullmatch(r"(.+?)=(.*)|(.+):(\d.*|ON|OFF)", document.scalar(entry.key)):
+            name, value = (part for part in joined.groups() if part is not None)
+            problem = f"the switch {name} has its value inside its name."
+            raise document.error(entry.key, problem, f"Write `{name}: {value}`, with the space.")
     return {as_key(document.scalar(e.key)): document.scalar(e.value, "A switch") for e in entries}
 
 

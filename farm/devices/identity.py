@@ -4,16 +4,19 @@ from collections.abc import Iterator
 
 from farm.catalog import Catalog
 from farm.model.board import BoardFacts, BoardState, Device
+from farm.model.spec import Spec
 from farm.model.target import Target
 
 PLAIN_LINUX = "debian"
 
 
-def declared_target(catalog: Catalog, device: Device) -> Target:
+def declared_target(catalog: Catalog, device: Device | Spec) -> Target:
     return catalog.target(device.target or PLAIN_LINUX, device.jetpack, device.python)
 
 
-def actual_target(catalog: Catalog, device: Device, facts: BoardFacts | BoardState) -> Target:
+def actual_target(
+    catalog: Catalog, device: Device | Spec, facts: BoardFacts | BoardState
+) -> Target:
     """A Jetson is what it says it is; any other board is what the inventory says."""
     found = catalog.identify(facts.compatible, facts.l4t)
     if found.target and found.jetpack:

@@ -182,8 +182,8 @@ def _device(
         raise document.error(
             entry.key, problem, f"Make them agree, or say it for {name}."
         ) from None
-    folder = document.path.parent.absolute()
-    device = Device(**{"name": name, "address": name, "folder": folder, **settings})
+    path = document.path.absolute()
+    device = Device(**{"name": name, "address": name, "inventory": path, **settings})
     if device.target is None:
         fix = "Add `target:` to it or to `defaults:`; `farm targets` lists the names."
         raise document.error(entry.key, f"{name} has no target.", fix)
@@ -275,6 +275,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "known_hosts": Path,
     "jump": _jump,
     "workdir": str,
+    "system_site_packages": _boolean,
 }
 KEYS = (*_PARSERS, *declarations.READERS)
 _HINTS = {

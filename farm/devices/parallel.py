@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TypeVar
 
 from farm.devices.shell import Cancelled
@@ -14,6 +15,17 @@ AT_ONCE = 32
 WIND_DOWN_SECONDS = 15
 
 T = TypeVar("T")
+_waited_for: set[threading.Thread] = set()
+
+
+@contextmanager
+def waited_for() -> Iterator[None]:
+    """After Ctrl-C, `on_each` waits for the end of this block however long it takes."""
+    _waited_for.add(threading.current_thread())
+    try:
+        yield
+    finally:
+        _waited_for.discard(threading.current_thread())
 
 
 def on_each(
@@ -45,5 +57,5 @@ def on_each(
         network.cancelled.set()
         deadline = time.monotonic() + WIND_DOWN_SECONDS
         for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(max(0, deadline - time.monotonic()))
+            thread.join(None if thread in _waited_for else max(0, deadline - time.monotonic()))
         network.close()

@@ -1,5 +1,6 @@
 """Asking a board what it is."""
 
+import json
 from collections.abc import Iterable
 
 from farm.devices.shell import Shell
@@ -10,8 +11,11 @@ def probe(shell: Shell) -> BoardFacts:
     return BoardFacts.model_validate(shell.ask("probe", "facts", shell.device.workdir))
 
 
-def glance(shell: Shell, *prefixes: str) -> BoardState:
-    return BoardState.model_validate(shell.ask("probe", "glance", *prefixes))
+def glance(
+    shell: Shell, *prefixes: str, thorough: bool = False, after: str = "", timeout: float = 120
+) -> BoardState:
+    settings = json.dumps({"prefixes": prefixes, "thorough": thorough, "after": after})
+    return BoardState.model_validate(shell.ask("glance", settings, timeout=timeout))
 
 
 def exported_symbols(shell: Shell, sonames: Iterable[str]) -> dict[str, frozenset[str]]:

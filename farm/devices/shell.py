@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Protocol
@@ -28,6 +29,16 @@ NOT_FOUND = 127
 _INHERITED = re.compile(
     r"HOME|PATH|USER|LOGNAME|LANG|CXX|CUDACXX|(LD|CUDA|NVIDIA|OPENBLAS|OMP|PYENV|QEMU)_\w+"
 )
+_LOADER = """\
+# farm/onboard/{script}.py
+import sys, types
+sys.modules["onboard"] = types.ModuleType("onboard")
+for name, source in {modules!r}:
+    module = sys.modules["onboard." + name] = types.ModuleType("onboard." + name)
+    module.__package__ = "onboard"
+    exec(source, vars(module))
+exec({main!r}, {{"__name__": "__main__", "__package__": "onboard"}})
+"""
 
 
 class TransportError(LabError):
@@ -165,11 +176,14 @@ class Shell(ABC):
         arguments: Sequence[str],
         timeout: float = 120,
         on_line: Callable[[str], None] | None = None,
+        stdin: bytes = b"",
     ) -> Completed:
         """Run a command to its end. The board itself kills it after `timeout` seconds."""
         limited = ["timeout", f"--kill-after={KILL_AFTER_SECONDS}", f"{timeout:.0f}", *arguments]
         due = time.monotonic() + timeout
         with closing(self.start(limited)) as process:
+            with suppress(BrokenPipeError):  # Its output says why.
+                process.write(stdin)
             process.end_input()
             with suppress(TimeoutError):
                 done = process.finish(due + 2 * KILL_AFTER_SECONDS, on_line)
@@ -190,10 +204,23 @@ class Shell(ABC):
         return answers[-1]
 
 
-def script_command(script: str, *arguments: str, python: str = "python3") -> list[str]:
+def script_command(script: str, *arguments: str) -> list[str]:
     """The source travels in the command, so that it needs no file and no disk."""
-    source = files("farm").joinpath("onboard", f"{script}.py").read_text(encoding="utf-8")
-    return [python, "-I", "-S", "-B", "-c", source, *arguments]
+    return ["python3", "-I", "-S", "-B", "-c", program(script), *arguments]
+
+
+@cache
+def program(script: str) -> str:
+    """A script of farm/onboard and the modules that it imports from there, as one text."""
+    *modules, (_, main) = _with_imports(script).items()
+    return _LOADER.format(script=script, modules=modules, main=main)
+
+
+def _with_imports(name: str) -> dict[str, str]:
+    path = files("farm").joinpath(f"onboard/{name.replace('.', '/')}.py")
+    source = path.read_text(encoding="utf-8")
+    imported = map(_with_imports, re.findall(r"^from \.([\w.]+) import", source, re.MULTILINE))
+    return {key: text for each in imported for key, text in each.items()} | {name: source}
 
 
 def answer_in(line: str) -> Any:

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from farm import files
+from farm.devices.parallel import waited_for
 from farm.devices.shell import (
     Cancelled,
     Completed,
@@ -73,7 +74,7 @@ class Workspace:
     def __init__(self, shell: Shell, greeting: Mapping[str, Any]) -> None:
         self.shell = shell
         self.folder = PurePosixPath(greeting["run"])
-        self.home = PurePosixPath(greeting["home"])
+        self.disk: int = greeting["disk"]
         self._environment: dict[str, str] = greeting["environment"]
         self._cache = PurePosixPath(greeting["cache"])
         self._cached: dict[str, int] = greeting["cached"]
@@ -85,15 +86,15 @@ class Workspace:
         arguments: Sequence[str],
         timeout: float = 120,
         on_line: Callable[[str], None] | None = None,
-        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
     ) -> Completed:
-        """As Shell.run, but in `folder`, which is the command's HOME too unless `env` says so."""
+        """As Shell.run, but in `folder`, which is the command's HOME too."""
 
         def follow(line: str) -> None:
             if line and on_line:
                 on_line(line)
 
-        done = self.shell.run(self._inside(arguments, env or {}), timeout, follow)
+        done = self.shell.run(self._inside(arguments, {}), timeout, follow, stdin)
         return Completed(done.code, done.output.removeprefix("\n"))
 
     def start(self, arguments: Sequence[str]) -> Process:
@@ -210,13 +211,14 @@ def locked(shell: Shell, wait: float = 0, clean: bool = False) -> Iterator[Works
     listener = threading.Thread(target=_listen, args=(shell, keeper, released), daemon=True)
     listener.start()
     threading.Thread(target=_beat, args=(shell, keeper, released), daemon=True).start()
-    try:
-        yield Workspace(shell, greeting)
-    finally:
-        released.set()
-        keeper.end_input()
-        listener.join(CLEAN_UP_SECONDS)
-        keeper.close()
+    with waited_for():
+        try:
+            yield Workspace(shell, greeting)
+        finally:
+            released.set()
+            keeper.end_input()
+            listener.join(CLEAN_UP_SECONDS)
+            keeper.close()
 
 
 def _acquire(shell: Shell, deadline: float, clean: bool) -> tuple[Process, Any]:

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from farm.errors import LabError
 from farm.files import sha256
-from farm.kit.tools import ToolFailed, cached, compile_requirements, kit_path, pip
+from farm.kit.tools import ToolFailed, cached, compile_requirements, pip
 from farm.wheel_files import Metadata, applies, read_metadata
 
 # The manylinux levels that uv can resolve for.
@@ -43,13 +43,14 @@ class Destination:
 
 @dataclass(frozen=True)
 class Question:
-    """What the resolver is asked, besides the stack."""
+    """What the resolver is asked, besides the build's own wheels."""
 
     requirements: tuple[str, ...]
     constraints: tuple[str, ...] = ()
     preferred: tuple[str, ...] = ()  # Pins that give way to the others.
     indexes: tuple[str, ...] = ()  # Options that both pip and uv know.
     wheels: Mapping[str, Path] = field(default_factory=dict)  # By "name[extras]".
+    links: tuple[str, ...] = ()  # The sha256 of each file that a local --find-links offers.
 
 
 class NoDependencies(LabError):
@@ -76,23 +77,16 @@ def distutils_wheel(destination: Destination) -> Path | None:
     return resolve(["setuptools==59.6.0"], destination)[0]  # The last for Python 3.6.
 
 
-def dependencies(
-    wheels: Sequence[Path], destination: Destination, extra: Iterable[str] = ()
-) -> list[Path]:
-    """The wheels that `wheels` and `extra` need, with a NumPy that suits them."""
-    return answer(Question(tuple(extra)), wheels, destination)
-
-
 def resolve(requirements: Iterable[str], destination: Destination) -> list[Path]:
     """The wheels that satisfy `requirements` there. Only the first call needs an index."""
-    return dependencies((), destination, requirements)
+    return answer(Question(tuple(requirements)), (), destination)
 
 
 def answer(
-    question: Question, stack: Sequence[Path], destination: Destination, refresh: bool = False
+    question: Question, built: Sequence[Path], destination: Destination, refresh: bool = False
 ) -> list[Path]:
-    """Whatever needs a package of `stack` gets that one, which is not part of the answer."""
-    ours = list(map(read_metadata, stack))
+    """Whatever needs a package of `built` gets that one, which is not part of the answer."""
+    ours = list(map(read_metadata, built))
 
     def fetch(folder: Path) -> None:
         _download(_pin(question, ours, destination, refresh), question, destination, folder)
@@ -103,16 +97,12 @@ def answer(
 
     try:
         wheels = kept()
-        # An answer serves every stack with the same needs, unless the stack had a say in it.
+        # An answer serves every build with the same needs, unless the build had a say in it.
         if _mentions(question, wheels) & {each.project for each in ours}:
             return kept(*sorted(f"{each.project} is {each.version}" for each in ours))
         return wheels
     except ToolFailed as error:
         raise NoDependencies(destination, error) from error
-
-
-def is_answered(question: Question, stack: Sequence[Path], destination: Destination) -> bool:
-    return kit_path(_cache_name(question, list(map(read_metadata, stack)), destination)).exists()
 
 
 def _cache_name(
@@ -124,7 +114,7 @@ def _cache_name(
     lines += sorted(f"-c {text}" for text in question.constraints)
     lines += sorted(f"prefer {text}" for text in question.preferred)
     lines += sorted(f"{name} {sha256(wheel)}" for name, wheel in question.wheels.items())
-    text = "\n".join([*lines, *question.indexes, *more])
+    text = "\n".join([*lines, *question.indexes, *question.links, *more])
     digest = hashlib.sha256(f"{destination}\n{text}".encode()).hexdigest()[:16]
     return f"wheels/{destination.python}-{destination.machine}-{digest}"
 
@@ -139,7 +129,7 @@ def _mentions(question: Question, wheels: Sequence[Path]) -> set[str]:
 
 
 def _needs(wheel: Metadata, ours: Sequence[Metadata], destination: Destination) -> list[str]:
-    """What a wheel of the stack needs from outside it. uv judges any marker but an extra."""
+    """What a wheel of the build needs from outside it. uv judges any marker but an extra."""
     needs = [
         str(need).partition(";")[0] if "extra" in str(need.marker) else str(need)
         for need in wheel.requirements

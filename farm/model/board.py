@@ -7,6 +7,7 @@ from pydantic import Field
 
 from farm.model.finding import Text
 from farm.model.value import Value
+from farm.onboard.releases import ROLES
 
 LOCAL = "local"
 EMULATOR = "emulator"
@@ -47,7 +48,8 @@ class Device(Value):
     requirements: tuple[Path, ...] | None = None
     tests: tuple[Path, ...] | None = None
     models: tuple[Model, ...] | None = None
-    folder: Path | None = Field(default=None, exclude=True)  # Where the paths of `with` start.
+    system_site_packages: bool | None = None
+    inventory: Path | None = Field(default=None, exclude=True)  # The file that lists it.
 
     @property
     def is_local(self) -> bool:
@@ -55,22 +57,62 @@ class Device(Value):
 
 
 class Install(Value):
-    """What a bundle left under a prefix."""
+    """A release on a board."""
 
     build: Text
-    sha256: dict[str, str] = {}  # Of each file of its bundle.
+    environment: Text | None = None  # None if the release has lost its description.
+    release: Text = ""  # The name of its folder.
+    python: Text = ""
     system_site_packages: bool = False
-    requirements_digest: str | None = None
+    sha256: dict[Text, str] = {}  # Of each of its files, under the key ROLE/NAME.
+    damage: Text | None = None
+
+    def changes_to(self, other: "Install") -> list[str]:
+        """What differs, for people to read."""
+        before, after = self._parts(), other._parts()
+        changes = []
+        for name in sorted(before | after):
+            (was, old_hash), (now, new_hash) = (p.get(name, ("", "")) for p in (before, after))
+            if was != now:
+                changes.append(f"{name} {was or '(none)'} -> {now or '(none)'}")
+            elif old_hash != new_hash:
+                changes.append(f"{name} {now} is another file")
+        return changes
+
+    def _parts(self) -> dict[str, tuple[str, str]]:
+        """The version and hash of each. Wheels and libtorch are both named PROJECT-VERSION-..."""
+        sees_system = "on" if self.system_site_packages else "off"
+        parts = {"Python": (self.python, ""), "system_site_packages": (sees_system, "")}
+        for key, digest in self.sha256.items():
+            role, _, name = key.partition("/")
+            if role in ROLES:
+                project, version, *_ = f"{name}-".split("-")
+                parts[project] = version, digest
+        return parts
+
+
+class Prefix(Value):
+    path: str
+    disk: int
+    current: Install | None
+    previous: Install | None
+
+    @property
+    def builds(self) -> list[str]:
+        return [each.build for each in (self.current, self.previous) if each]
 
 
 class BoardState(Value):
-    """What farm/onboard/probe.py finds at a glance."""
+    """What farm/onboard/glance.py finds."""
 
     machine: Text
     compatible: tuple[Text, ...] = ()
     l4t: str | None = None
-    current: tuple[Install | None, ...]  # One for each prefix that was asked about.
-    previous: tuple[Install | None, ...]
+    capability: Text | None = None
+    glibc: str | None = None
+    system_python: str
+    pythons: dict[str, str]
+    prefixes: tuple[Prefix, ...]  # In the order in which they were asked about.
 
 
 class BoardFacts(Value):

@@ -1,4 +1,4 @@
-"""What an image of a stack says of itself."""
+"""What an image of an environment says of itself."""
 
 import json
 from collections.abc import Mapping
@@ -21,6 +21,8 @@ class Labels(Value):
     store: Text  # A hash of the store's path, so that `farm clean` leaves the images of another.
     libtorch: bool
     requirements: Lock
+    environment: Text | None = None
+    system_site_packages: bool = True  # An image without this label sees them.
 
     def written(self) -> dict[str, str]:
         fields = self.model_dump(mode="json").items()

@@ -9,6 +9,8 @@ Severity = Literal["error", "warning"]
 
 def printable(text: str) -> str:
     """Names come out of files that anyone may have made, and must not steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

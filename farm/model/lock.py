@@ -1,4 +1,4 @@
-"""A user's requirements, resolved for one stack on one kind of board."""
+"""A user's requirements, resolved for one build on one kind of board."""
 
 from pathlib import Path
 

@@ -115,7 +115,7 @@ class Package(Value):
     check: tuple[str, ...] = ()  # Patterns of files that the sample always makes.
     families: tuple[str, ...] = ()  # Patterns of objects. The sample has the cheapest of each.
     private_blas: str | None = None  # A pinned scipy-openblas32 to ship in place of the board's.
-    after: tuple[str, ...] = ()  # Packages that it needs, if in the stack, and does not declare.
+    after: tuple[str, ...] = ()  # Packages that it needs, if in the build, and does not declare.
     image: Image | None = None  # Where it is built, if that is more than torch's image.
     needs: Needs | None = None  # Likewise.
 

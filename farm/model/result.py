@@ -1,9 +1,12 @@
 """What validation found: a verdict for each board, and the tests behind it."""
 
+from collections.abc import Collection
 from datetime import datetime
+from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, computed_field
+from pydantic import AfterValidator, Field, computed_field
 
 from farm.model.board import BoardFacts
 from farm.model.finding import Finding, printable
@@ -12,19 +15,27 @@ from farm.model.value import Value
 
 SCHEMA = 1
 SUITES = ("cuda", "link", "nan")  # Those that a build must pass, and that run by default.
-PERF = "perf"  # It has no part in a build's standing.
+PASSES = 20  # How often the model suite runs a model that has no `steps`.
+PERF = "perf"  # It has no part in the validation status.
 
 Verdict = Literal["passed", "partial", "failed", "incompatible", "unreachable", "error"]
 Outcome = Literal["passed", "failed", "skipped", "error"]  # An error is the lab's fault.
 
 
-def _printable_lines(text: object) -> str:
-    return "\n".join(map(printable, str(text).expandtabs().replace("\r\n", "\n").split("\n")))
+# Results repeat the same test names, and cleaning those anew would be most of reading a store.
+@lru_cache(maxsize=1024)
+def _printable_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+@lru_cache(maxsize=16)
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.expandtabs().replace("\r\n", "\n").split("\n")))
 
 
 # What a board says must not steer a terminal or break an XML file.
-Line = Annotated[str, BeforeValidator(lambda text: printable(" ".join(str(text).split())))]
-Lines = Annotated[str, BeforeValidator(_printable_lines)]
+Line = Annotated[str, AfterValidator(_printable_line)]
+Lines = Annotated[str, AfterValidator(_printable_lines)]
 
 
 class CaseResult(Value):
@@ -97,6 +108,37 @@ class Timing(Value):
     in_image: bool = False
 
 
+class Check(Value):
+    """One of the user's test folders, test files or models, as it was in one run."""
+
+    suite: Literal["user", "model"]
+    name: Line  # Its path, from the inventory's folder.
+    digest: str  # Of all that could change its outcome.
+    declared: bool = False  # Whether the inventory has it, and not only a flag.
+    outcome: Outcome = "skipped"
+    failed_test: Line = ""
+    # Of a model only.
+    file: str = ""  # Its sha256.
+    inputs: str = ""  # A hash of its inputs and state.
+    steps: int | None = None
+    half: bool = False
+    recorded: bool = False
+
+    def covers(self, failed: "Check", gone: Collection[str]) -> bool:
+        """Whether a pass of this clears that failure. `gone` has the paths that no longer exist."""
+        if self.suite != failed.suite:
+            return False
+        is_in_its_place = (
+            PurePosixPath(failed.name).is_relative_to(self.name) or failed.name in gone
+        )
+        if self.suite == "user":
+            return is_in_its_place or self.digest == failed.digest
+        is_the_model = self.inputs == failed.inputs if self.file == failed.file else is_in_its_place
+        is_as_long = self.steps == failed.steps or (self.steps or 0) >= (failed.steps or PASSES)
+        is_as_strict = self.half >= failed.half and self.recorded >= failed.recorded
+        return is_the_model and is_as_long and is_as_strict
+
+
 class DeviceResult(Value):
     host: str
     verdict: Verdict
@@ -107,6 +149,14 @@ class DeviceResult(Value):
     suites: dict[str, SuiteResult] = Field(default_factory=dict)
     build: str | None = None  # None for a wheel from elsewhere.
     files: dict[str, str] = Field(default_factory=dict)  # The sha256 of each, by its name.
+    environment: Line | None = None  # None if the run ended before the requirements were locked.
+    asked: str = ""  # A hash of the user's requirements, if there are any.
+    kind: Line = ""  # The board's platform and GPU.
+    checks: tuple[Check, ...] = ()
+    whereabouts: tuple[str, ...] = ()  # Hashes of its inventory's path and of its address.
+    # The boards and checks that failed with this build, and have since been renamed or removed.
+    gone: tuple[Line, ...] = ()
+    bad_input: bool = Field(default=False, exclude=True)
     python: str | None = None
     requirements: Lock = ()  # Every other wheel that was installed, but the tests' own tools.
     image: Line | None = None
@@ -124,7 +174,7 @@ class Validation(Value):
     schema_version: int = Field(default=SCHEMA, alias="schema")
     started: datetime
     devices: tuple[DeviceResult, ...]
-    trial: bool = False  # On record, but no part of any build's standing.
+    trial: bool = False  # On record, but no part of any validation status.
 
     @property
     def suite_names(self) -> list[str]:

@@ -14,6 +14,7 @@ import select
 import shutil
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -88,13 +89,14 @@ def tagged_processes(tag: str) -> List[int]:
 
 
 def end_run(folder: Path, tag: str) -> None:
-    for _ in range(50):
+    # An installer that is asked first removes the release that it had begun.
+    for number in [signal.SIGTERM] + [0] * 40 + [signal.SIGKILL] * 50:
         processes = tagged_processes(tag)
         if not processes:
             break
         for pid in processes:
             with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, number)
         time.sleep(0.05)
     remove(folder / RUN)
 
@@ -116,8 +118,10 @@ def cached_sizes(folder: Path) -> Dict[str, int]:
 
 
 def trim_cache(folder: Path, limit: int) -> None:
-    total = 0
-    for name, size in cached_sizes(folder).items():
+    """The cache also leaves free as much of the disk as it takes."""
+    sizes, total = cached_sizes(folder), 0
+    limit = min(limit, (shutil.disk_usage(str(folder)).free + sum(sizes.values())) // 2)
+    for name, size in sizes.items():
         if limit and total + size <= limit:
             total += size
         else:
@@ -132,6 +136,14 @@ def echo_until_silence(seconds: float) -> None:
         os.write(1, b"\n")
 
 
+def show_life() -> None:
+    """Cleaning up an SD card takes minutes, and farm takes silence for a lost link."""
+    with suppress(OSError):
+        while True:
+            time.sleep(1)
+            os.write(1, b"\n")
+
+
 def hold(folder: Path, descriptor: int, settings: Dict[str, Any]) -> None:
     tag = "{0.st_dev}:{0.st_ino}".format(os.fstat(descriptor))
     try:
@@ -142,15 +154,17 @@ def hold(folder: Path, descriptor: int, settings: Dict[str, Any]) -> None:
         owner = {"token": settings["token"], "who": settings["who"], "pid": os.getpid()}
         (folder / RUN / "owner.json").write_text(json.dumps(dict(owner, since=time.time())))
         answer(run=str(folder / RUN), cache=str(folder / CACHE), tag=tag,
-               home=str(Path.home()), environment=environment(),
+               disk=folder.stat().st_dev, environment=environment(),
                cached=cached_sizes(folder), free=shutil.disk_usage(str(folder)).free)  # fmt: skip
         with suppress(OSError):
             echo_until_silence(settings["silence"])
     finally:
         for number in SIGNALS:
             signal.signal(number, signal.SIG_IGN)
+        threading.Thread(target=show_life, daemon=True).start()
         end_run(folder, tag)
         trim_cache(folder, settings["cache_limit"])
+        os.close(descriptor)  # Before stdout closes, which tells farm that the lock is free.
 
 
 def main(settings: Dict[str, Any]) -> None:

@@ -178,20 +178,27 @@ def free_bytes(workdir: str) -> int:
     return 0
 
 
+def kind_of_board(found: Optional[Dict[str, Path]] = None) -> Dict[str, Any]:
+    """The facts that decide which environment fits it."""
+    return dict(
+        jetson_facts(ROOT),
+        machine=MACHINE,
+        cuda=file_version(found or libraries(), "libcudart.so") if found or has_gpu() else None,
+        system_python="{}.{}".format(*sys.version_info),
+        pythons=pythons(),
+        glibc=find(r"(\d+\.\d+)", os.confstr("CS_GNU_LIBC_VERSION") or ""),
+    )
+
+
 def facts(workdir: str) -> Dict[str, Any]:
     found = libraries()
     versions = strings(found.get("libstdc++.so.6"), rb"\0((?:GLIBCXX|CXXABI)_[\d.]+)(?=\0)")
     return dict(
-        jetson_facts(ROOT),
+        kind_of_board(found),
         hostname=platform.node(),
-        machine=MACHINE,
         system=find(r'^PRETTY_NAME="?([^"\n]+)', read("etc/os-release", ROOT)),
         kernel=platform.release(),
-        cuda=file_version(found, "libcudart.so"),
         cudnn=file_version(found, "libcudnn.so"),
-        system_python="{}.{}".format(*sys.version_info),
-        pythons=pythons(),
-        glibc=find(r"(\d+\.\d+)", os.confstr("CS_GNU_LIBC_VERSION") or ""),
         glibcxx=newest(name[8:] for name in versions if name.startswith("GLIBCXX_")),
         cxxabi=newest(name[7:] for name in versions if name.startswith("CXXABI_")),
         blas=blas(found),
@@ -241,26 +248,6 @@ def symbols(sonames: List[str]) -> Dict[str, Any]:
     return {"symbols": {name: exported_symbols(found[name]) for name in sonames if name in found}}
 
 
-def install_at(prefix: str, link: str) -> Any:
-    folder = Path.home() / os.path.expanduser(prefix) / link  # noqa: PTH111
-    try:
-        description = json.loads((folder / "bundle.json").read_bytes().decode())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
-    return description if isinstance(description, dict) and "build" in description else None
-
-
-def glance(prefixes: List[str]) -> Dict[str, Any]:
-    links = {
-        link: [install_at(each, link) for each in prefixes] for link in ("current", "previous")
-    }
-    return dict(jetson_facts(ROOT), machine=MACHINE, **links)
-
-
 if __name__ == "__main__":
-    questions: Dict[str, Any] = {
-        "facts": lambda at: facts(*at),
-        "symbols": symbols,
-        "glance": glance,
-    }
-    print("\n@farm " + json.dumps(questions[sys.argv[1]](sys.argv[2:])))
+    found = facts(sys.argv[2]) if sys.argv[1] == "facts" else symbols(sys.argv[2:])
+    print("\n@farm " + json.dumps(found))

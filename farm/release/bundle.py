@@ -1,22 +1,25 @@
-"""One file that installs a build with no network: a shell script, followed by a zip archive."""
+"""An environment as one file that needs no network: a shell script, followed by a zip archive."""
 
 import json
 import shutil
+import warnings
 import zipfile
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-import farm.onboard
-from farm import kit
 from farm.catalog import Catalog
-from farm.errors import InputError
-from farm.files import CHUNK_BYTES, sha256, staged
-from farm.model.lock import Lock
-from farm.model.manifest import Manifest
-from farm.release import contents
-from farm.release.installer import DESCRIPTION, GPU_RULES, PROBE
-from farm.requirements.files import Requirements
-from farm.wheel_files import modules
+from farm.devices.shell import program
+from farm.environment.parcel import Parcel, parcel_of, upload_of
+from farm.environment.resolver import Resolver
+from farm.errors import ArtifactError, InputError
+from farm.files import CHUNK_BYTES, staged
+from farm.model.board import BoardState
+from farm.model.environment import Environment
+from farm.model.spec import Spec
+from farm.onboard.releases import DESCRIPTION, id_of
+from farm.paths import expand_home
 
 _SCRIPT = """\
 #!/bin/sh
@@ -26,80 +29,86 @@ exec python3 -I -B - "$0" "$@" <<'END_OF_INSTALLER'
 """
 
 
-def file_name(manifest: Manifest) -> str:
-    contents.require_wheels(manifest)
-    python = manifest.plan.python.replace(".", "")
-    return f"torch-{manifest.wheels[0].version}-cp{python}-{manifest.id}.run"
+@dataclass(frozen=True)
+class Made:
+    path: Path
+    environment: Environment
+    files: list[str]
 
 
-def make(
-    path: Path,
-    manifest: Manifest,
-    catalog: Catalog,
-    lock: Lock,
-    wanted: Requirements,
-    interpreter: bool | None = None,
-) -> None:
-    """Unless told, the interpreter goes in if it is not the one that the system comes with."""
-    contents.require_intact(manifest)
-    plan, where = manifest.plan, contents.destination(catalog, manifest)
-    if interpreter is None:
-        interpreter = plan.python != contents.target_of(catalog, manifest).system_python
-    wheels = [wheel.path for wheel in manifest.wheels]
-    wheels += [each.path for each in lock]
-    tools = {
-        "libtorch": manifest.libtorch and manifest.libtorch.path,
-        "interpreter": kit.interpreter_archive(plan.python, where.machine) if interpreter else None,
-        "distutils": kit.distutils_wheel(where),
-    }
-    members = {f"wheels/{wheel.name}": wheel for wheel in wheels}
-    members |= {f"{role}/{file.name}": file for role, file in tools.items() if file}
-    description = {
-        "schema": 1,
-        "build": manifest.id,
-        **plan.model_dump(include={"target", "jetpack", "python", "cuda", "cuda_archs"}),
-        "machine": where.machine,
-        "packages": {wheel.name: wheel.version for wheel in manifest.wheels},
-        "modules": [module for wheel in manifest.wheels for module in modules(wheel.path)],
-        "requirements": [each.model_dump() for each in lock],
-        "requirements_digest": wanted.digest,
-        "needs_bytes": sum(
-            each.stat().st_size + kit.unpacked_bytes(each) for each in members.values()
-        ),
-        "sha256": {name: sha256(file) for name, file in members.items()},
-    }
+def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None = None) -> Made:
+    """`output` is a file, or a folder for it. `interpreter` overrules whether Python goes in."""
+    environment = resolver.resolve(spec)
+    pythons = {None: None, True: [], False: [environment.python]}[interpreter]
+    parcel = parcel_of(environment, resolver.catalog, pythons)
+    description = parcel.description
+    description["needs_bytes"] += sum(file.size for file in parcel.files.values())
+    description["system_site_packages"] = spec.system_site_packages
+    description["unvalidated"] = not resolver.chosen(spec, resolver.board(spec, None)).environment
+    path = expand_home(output).absolute()
+    if path.is_dir() or output.endswith("/"):
+        version, python = next(iter(description["packages"].values())), environment.python
+        path /= f"torch-{version}-cp{python.replace('.', '')}-{description['build']}.run"
     try:
-        _write(path, description, members)
+        _write(path, description, parcel)
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror}."
         raise InputError("bad-output", message, "Give another --output.") from error
+    return Made(path, environment, list(parcel.files))
 
 
-def describe(path: Path) -> dict[str, Any]:
+def unpack(path: Path, folder: Path, catalog: Catalog) -> Parcel:
+    """So a bundle that an earlier farm made is installed by today's installer."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return dict(json.loads(archive.read(DESCRIPTION)))
-    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+            facts = dict(json.loads(archive.read(DESCRIPTION)))
+            hashes = facts.pop("sha256")
+            files = {key: Path(archive.extract(key, folder)) for key in hashes}
+    except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+        if isinstance(error, zipfile.BadZipFile) and "CRC" in str(error):
+            raise _damaged(path, str(error)) from error
         message = f"{path} is not a bundle, or is cut short."
         raise InputError("bad-bundle", message, "Make one with `farm bundle`.") from error
+    uploads = {key: upload_of(file, PurePosixPath(key).name) for key, file in files.items()}
+    for key in (key for key in hashes if uploads[key].sha256 != hashes[key]):
+        raise _damaged(path, f"{key} has the wrong sha256")
+    with suppress(InputError):  # The bundle may be for a board of somebody else's catalog.
+        facts.setdefault("l4t", catalog.l4t_versions(facts["target"], facts["jetpack"]))
+    return Parcel({"l4t": {}, "system_site_packages": None, **facts}, uploads)
 
 
-def installer_source() -> str:
-    return Path(__file__).with_name("installer.py").read_text(encoding="utf-8")
+def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState) -> Parcel:
+    """A store that has the bundle's build decides whether it is validated. Else its maker did."""
+    board, sees_system = resolver.board(spec, found), bundle.facts["system_site_packages"]
+    if spec.system_site_packages is not None or sees_system is None:
+        sees_system = board.system_site_packages
+    parcel = Parcel({**bundle.facts, "system_site_packages": sees_system}, bundle.files)
+    hashes = {file.sha256 for file in parcel.files.values()}
+    build = next((each for each in resolver.builds() if each.id == parcel.facts["build"]), None)
+    if build and hashes.issuperset(each.sha256 for each in build.artifacts):
+        resolver.require_validated(build, id_of(parcel.description) or "", spec, board)
+    elif parcel.facts.get("unvalidated"):
+        message = "The bundle was made with --unvalidated."
+        if resolver.purpose == "validated":
+            raise InputError("not-validated", message, "Make it again, or add --unvalidated.")
+        warnings.warn(message, stacklevel=1)
+    return parcel
 
 
-def _write(path: Path, description: dict[str, Any], members: dict[str, Path]) -> None:
-    """With no times in it, so the same contents give the same bytes and boards cache it."""
-    onboard = Path(farm.onboard.__file__).parent
-    scripts = {PROBE: onboard / PROBE, GPU_RULES: onboard / "suites" / GPU_RULES}
+def _damaged(path: Path, problem: str) -> ArtifactError:
+    return ArtifactError("bad-bundle", f"{path} is damaged: {problem}.", "Copy it again.")
+
+
+def _write(path: Path, description: dict[str, Any], parcel: Parcel) -> None:
+    """It holds no times, so the same contents give the same bytes."""
     with staged(path) as partial:
-        partial.write_text(_SCRIPT.format(installer=installer_source()), encoding="utf-8")
+        partial.write_text(_SCRIPT.format(installer=program("installer")), encoding="utf-8")
         with zipfile.ZipFile(partial, "a") as archive:
             archive.writestr(_member(DESCRIPTION), json.dumps(description, indent=2) + "\n")
-            for name, file in (scripts | members).items():
-                member = _member(name)
-                member.file_size = file.stat().st_size  # Decides on ZIP64.
-                with file.open("rb") as source, archive.open(member, "w") as copy:
+            for key, file in parcel.files.items():
+                member = _member(key)
+                member.file_size = file.size  # It decides whether ZIP64 is needed.
+                with file.path.open("rb") as source, archive.open(member, "w") as copy:
                     shutil.copyfileobj(source, copy, CHUNK_BYTES)
         partial.chmod(0o755)
 

@@ -1,4 +1,4 @@
-"""A container image of a stack, on its platform's base."""
+"""A container image of an environment, on its platform's base."""
 
 import re
 import subprocess
@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from farm import audit, kit
 from farm.build.failure import describe
 from farm.catalog import Catalog
@@ -15,18 +17,17 @@ from farm.engine import buildx
 from farm.engine.builder import Builder, engine_faults
 from farm.engine.dockerfile import image_inputs
 from farm.engine.log import Display, run_log
+from farm.environment.parcel import destination_of, require_intact
 from farm.errors import InputError, LabError
 from farm.files import linked_into, staged
 from farm.kit.contexts import installer_inputs, python_inputs
 from farm.model.container import Labels
-from farm.model.lock import Lock
+from farm.model.environment import Environment
 from farm.model.manifest import Manifest
 from farm.model.recipe import Image, Recipe
-from farm.release import contents
-from farm.requirements.files import Requirements
-from farm.requirements.locking import Locker
 from farm.selection.locations import request_for
 from farm.store import Store
+from farm.wheel_files import applies, read_metadata
 
 LARGE_BYTES = 10**6  # Such wheels get a layer that a change to a small one leaves alone.
 _TAG = re.compile(
@@ -49,8 +50,7 @@ def require_tag(tag: str) -> None:
 
 @engine_faults()
 def make(
-    manifest: Manifest,
-    lock: Lock,
+    environment: Environment,
     catalog: Catalog,
     store: Store,
     builder: Builder,
@@ -59,14 +59,18 @@ def make(
     display: Display,
     rebuild: bool = False,
 ) -> Made:
-    contents.require_intact(manifest)
+    manifest = environment.build
+    assert manifest
+    require_intact(environment)
     recipe = catalog.resolve(request_for(manifest, as_wheel=True))
     tag = tag or f"farm-torch:{manifest.id}{'-dev' * dev}"
     stage = "container-dev" if dev else "container-mounted" if recipe.image.mounted else "container"
     display.phase("reading the wheels")
-    layers = _layers(manifest, lock, recipe, catalog, dev)
+    layers = _layers(environment, recipe, dev)
     inputs = _system_inputs(manifest, recipe, layers, builder, dev, display)
-    labels = _labels(manifest, lock, store, dev)
+    if environment.system_site_packages:
+        inputs |= buildx.Inputs({"VENV_OPTIONS": "--system-site-packages"})
+    labels = _labels(environment, manifest, recipe, store, dev)
     options = [f"--label={key}={value}" for key, value in labels.items()] + ["--no-cache"] * rebuild
     with (
         tempfile.TemporaryDirectory(
@@ -110,24 +114,36 @@ def _docker(builder: Builder, *arguments: str) -> subprocess.CompletedProcess[st
     return subprocess.run(["docker", *arguments], env=builder.env, capture_output=True, text=True)
 
 
-def _layers(
-    manifest: Manifest, lock: Lock, recipe: Recipe, catalog: Catalog, dev: bool
-) -> dict[str, list[Path]]:
-    destination = contents.destination(catalog, manifest)
-    of_stack = {each.name for each in contents.lock(catalog, manifest, Requirements(), Locker())}
-    users = [each.path for each in lock if each.name not in of_stack]
+def _layers(environment: Environment, recipe: Recipe, dev: bool) -> dict[str, list[Path]]:
+    lock, needed = environment.lock, _needed_by_the_build(environment)
+    users = [each.path for each in lock if each.name not in needed]
     if dev:  # The system's CMake can be too old for libtorch's files.
         locked = {each.name for each in lock}
         tools = [pin for pin in recipe.image.pip_tools if pin.partition("=")[0] not in locked]
-        users += kit.resolve(tools, destination) if tools else ()
+        users += kit.resolve(tools, destination_of(environment)) if tools else ()
+    first, *others = environment.built_wheels
     return {
-        "torch": [wheel.path for wheel in manifest.wheels if wheel.name == "torch"],
-        "libtorch": [manifest.libtorch.path] if dev and manifest.libtorch else [],
-        "dependencies": [each.path for each in lock if each.name in of_stack],
-        "packages": [wheel.path for wheel in manifest.wheels if wheel.name != "torch"],
+        "torch": [first],
+        "libtorch": [file.path for file in environment.built if dev and file.role == "libtorch"],
+        "dependencies": [each.path for each in lock if each.name in needed],
+        "packages": others,
         "large-requirements": [path for path in users if path.stat().st_size >= LARGE_BYTES],
         "small-requirements": [path for path in users if path.stat().st_size < LARGE_BYTES],
     }
+
+
+def _needed_by_the_build(environment: Environment) -> set[str]:
+    """These get a layer that a change to the user's requirements leaves alone."""
+    locked = {each.name: each.path for each in environment.lock}
+    needed, wheels = {"pip", "numpy"}, environment.built_wheels
+    while wheels:
+        for need in read_metadata(wheels.pop()).requirements:
+            name = canonicalize_name(need.name)
+            is_new = name in locked and name not in needed
+            if is_new and applies(need, environment.python, environment.machine):
+                needed.add(name)
+                wheels.append(locked[name])
+    return needed
 
 
 def _system_inputs(
@@ -181,14 +197,18 @@ def _warn_of_missing_libraries(
                 warnings.warn(f"{wheel.path.name}: {finding.message} {fix}", stacklevel=1)
 
 
-def _labels(manifest: Manifest, lock: Lock, store: Store, dev: bool) -> dict[str, str]:
+def _labels(
+    environment: Environment, manifest: Manifest, recipe: Recipe, store: Store, dev: bool
+) -> dict[str, str]:
     plan = manifest.plan
     ours = Labels(
         build=manifest.id,
         python=plan.python,
         store=store.name,
         libtorch=dev and bool(manifest.libtorch),
-        requirements=lock,
+        requirements=environment.lock,
+        environment=environment.id,
+        system_site_packages=environment.system_site_packages,
     )
     standard = {
         "title": f"PyTorch for {plan.target} on {plan.platform}",
@@ -196,6 +216,6 @@ def _labels(manifest: Manifest, lock: Lock, store: Store, dev: bool) -> dict[str
         "version": manifest.wheels[0].version,
         "revision": manifest.id,
         "created": manifest.created.isoformat(timespec="seconds"),
-        "base.name": plan.base_image,
+        "base.name": recipe.image.base.reference,
     }
     return ours.written() | {f"org.opencontainers.image.{k}": v for k, v in standard.items()}

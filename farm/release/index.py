@@ -3,7 +3,7 @@
     DIR/<line>/<project>/<file>             never replaced
     DIR/<line>/<project>/<file>.sha256      keeps the name taken, even once the file is deleted
     DIR/<line>/<project>/<file>.metadata    PEP 658
-    DIR/<line>/<project>/<file>.yanked      PEP 592; written by a person, with the reason
+    DIR/<line>/<project>/<file>.yanked      PEP 592, with the reason; written by a person or by farm
 
 The pages are made from these files alone, so a run that is cut short is mended by the next.
 """
@@ -11,8 +11,9 @@ The pages are made from these files alone, so a run that is cut short is mended 
 import hashlib
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,7 @@ from farm.wheel_files import metadata_file, project_and_version
 
 PAGE = "index.html"
 LIBTORCH = "libtorch"
+YANKED_BY_FARM = "farm: "
 _MARK = '<meta name="generator" content="farm publish">'
 # A wheel's build tag lies between its version and its other tags. libtorch is named alike.
 _NAME = re.compile(r"([^-]+-[^-]+)(?:-(\d+)[^-]*)?(-[^-\d].*\.(?:whl|tar\.gz))")
@@ -93,21 +95,59 @@ class Index:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.added: dict[tuple[str, str], Published] = {}  # By line and sha256.
 
-    def add(self, line: str, file: Path, digest: str) -> Published:
+    def add(self, line: str, file: Path, digest: str) -> None:
         folder = self._root / line / project_and_version(file)[0]
-        taken = {path.name.removesuffix(".sha256") for path in folder.glob("*")}
-        same = (name for name in revisions(file.name, taken) if _digest(folder / name) == digest)
-        path = folder / (next(same, None) or next_name(file.name, taken))
-        if path.exists() and sha256(path) == digest:  # Or it is damaged, and is put back.
-            return Published(path=path, sha256=digest, new=False)
-        if path.suffix == ".whl":
-            with staged(_beside(path, "metadata")) as partial:
-                partial.write_bytes(metadata_file(file))
-        write_whole(_beside(path, "sha256"), f"{digest}  {path.name}\n")
-        with staged(path) as partial:
-            shutil.copyfile(file, partial)
-        return Published(path=path, sha256=digest, new=True)
+        if (line, digest) in self.added:
+            return
+        taken = revisions(file.name, _names_taken(folder))
+        same = [name for name in taken if _digest(folder / name) == digest]
+        path = folder / max(same, key=taken.__getitem__, default=next_name(file.name, taken))
+        is_there = path.exists() and sha256(path) == digest  # Or it is damaged, and is put back.
+        if not is_there:
+            _put(file, path, digest)
+        self.added[line, digest] = Published(path=path, sha256=digest, new=not is_there)
+
+    def yank(self, reasons: Mapping[str, str | None]) -> list[Path]:
+        """By sha256. None takes back what farm wrote. What a person wrote stays."""
+        yanked = []
+        for file in (each for each in files(self._root) if each.sha256 in reasons):
+            note, reason = _beside(file.path, "yanked"), reasons[file.sha256]
+            if reason and not note.exists():
+                write_whole(note, f"{YANKED_BY_FARM}{reason}\n")
+                yanked.append(file.path)
+            elif (
+                not reason
+                and note.exists()
+                and note.read_bytes().startswith(YANKED_BY_FARM.encode())
+            ):
+                note.unlink()
+        return yanked
+
+    def put_on_top(self, made: Mapping[str, datetime]) -> None:
+        """pip takes the highest revision, so the newest build gets one above any older build's.
+
+        `made` has each known file's date, by its sha256. Any other is as old as its publishing.
+        """
+
+        def age(path: Path) -> float:
+            known = made.get(_digest(path))
+            return known.timestamp() if known else path.stat().st_mtime
+
+        for (line, digest), added in list(self.added.items()):
+            folder, taken = added.path.parent, _names_taken(added.path.parent)
+            numbers = revisions(added.path.name, taken)
+            paths = [folder / name for name in sorted(numbers, key=numbers.__getitem__)]
+            withdrawn = {_digest(path) for path in paths if _beside(path, "yanked").exists()}
+            offered = [path for path in paths if path.exists() and _digest(path) not in withdrawn]
+            if digest not in made or not offered:
+                continue
+            newest = max(reversed(offered), key=age)
+            if newest != offered[-1]:
+                path, its = folder / next_name(newest.name, taken), _digest(newest)
+                _put(newest, path, its)
+                self.added[line, its] = Published(path=path, sha256=its, new=True)
 
     def write_pages(self) -> None:
         """From the leaves up, so that no page links to one that is not there yet."""
@@ -143,6 +183,19 @@ def opened(root: Path) -> Iterator[Index]:
     except OSError as error:
         message = f"Publishing to {root} failed: {error.strerror}."
         raise LabError("publish-failed", message, "Check its disk, and run again.") from error
+
+
+def _names_taken(folder: Path) -> set[str]:
+    return {path.name.removesuffix(".sha256") for path in folder.glob("*")}
+
+
+def _put(file: Path, path: Path, digest: str) -> None:
+    if path.suffix == ".whl":
+        with staged(_beside(path, "metadata")) as partial:
+            partial.write_bytes(metadata_file(file))
+    write_whole(_beside(path, "sha256"), f"{digest}  {path.name}\n")
+    with staged(path) as partial:
+        shutil.copyfile(file, partial)
 
 
 def _beside(path: Path, suffix: str) -> Path:

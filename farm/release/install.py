@@ -1,197 +1,178 @@
-"""Ships bundles to boards and runs them, or turns boards back to their previous install."""
+"""Installs environments on boards, or turns boards back to their previous release."""
 
-import threading
-import zipfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+import secrets
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from farm.catalog import Catalog
-from farm.devices.identity import actual_target
 from farm.devices.parallel import on_each
-from farm.devices.probe import glance, probe
-from farm.devices.shell import Completed, Shell, answer_in
+from farm.devices.probe import glance
+from farm.devices.shell import Shell
 from farm.devices.ssh import Network
-from farm.devices.workspace import Upload, locked
-from farm.errors import ArtifactError, FarmError, InputError, LabError
-from farm.model.board import BoardFacts, Device
-from farm.model.finding import printable
+from farm.devices.workspace import Workspace, locked
+from farm.environment import installing
+from farm.environment.parcel import Parcel, parcel_of
+from farm.environment.resolver import Resolver
+from farm.errors import FarmError, InputError, LabError, worst
+from farm.model.board import BoardState, Device, Install, Prefix
 from farm.model.lock import Lock, Locked
-from farm.release import bundle, contents
-from farm.release.choice import best_fit, named_build
-from farm.release.installer import STAGE_MARK, Failure, is_same, require_fit
-from farm.requirements.files import Requirements
-from farm.requirements.locking import Locker
-from farm.selection.fitting import need_of
-from farm.store import Store, results
+from farm.onboard.releases import DEFAULT_PREFIX
+from farm.release import bundle
+from farm.selection.specs import spec_of
+from farm.store import Store, places
 
-INSTALL_SECONDS = 3600  # An SD card is slow.
 NOT_ATTEMPTED = "not-attempted"
-_RANKED = (ArtifactError, LabError, InputError)
+ASK_AGAIN_SECONDS = 600  # An installer that has lost its link may still be at work.
 
 
 @dataclass(frozen=True)
-class InstallSettings:
-    bundle_for: Callable[[Device, BoardFacts], Upload]
-    prefix: str  # On the board; a relative one is in the user's home.
-    system_site_packages: bool
-    wait: float
-    on_stage: Callable[[str, str], None]
+class Rollout:
+    prefix: str = DEFAULT_PREFIX  # On the board; a relative one is in the user's home.
     dry_run: bool = False
+    accept_new_keys: bool = False
     batch: int | None = None
+    wait: float = 0
+    on_stage: Callable[[str, str], None] = lambda *_: None
 
 
 @dataclass(frozen=True)
 class Outcome:
     host: str
-    build: str | None = None
+    now: Install | None = None
+    had: Install | None = None
     path: str | None = None
-    changed: bool = False
+    changed: bool | None = False  # None if the board could not be asked afterwards.
     error: FarmError | None = None
-    replaced: str | None = None  # The build that it had.
     requirements: Lock = ()
 
 
-class Bundles:
-    """The bundle for each board. Boards that need the same one share it."""
-
-    def __init__(
-        self,
-        folder: Path,
-        catalog: Catalog,
-        store: Store,
-        build: str | None,
-        wanted: Mapping[str, Requirements],
-        locker: Locker,
-    ) -> None:
-        self._folder, self._catalog, self._store = folder, catalog, store
-        self._wanted, self._locker = wanted, locker
-        self._named = named_build(store, build) if build else None
-        self._made: dict[object, Upload] = {}
-        self._turn = threading.Lock()
-
-    def for_board(self, device: Device, facts: BoardFacts) -> Upload:
-        catalog, store, wanted = self._catalog, self._store, self._wanted[device.name]
-        target = actual_target(catalog, device, facts)
-        manifest = self._named or best_fit(store, need_of(catalog, device, target, facts.machine))
-        interpreter = manifest.plan.python not in facts.pythons
-        validated = results.validated_lock(store, manifest, device.name)
-        lock = contents.lock(catalog, manifest, wanted, self._locker, validated)
-        with self._turn:
-            if (key := (manifest.id, interpreter, lock, wanted)) not in self._made:
-                path = self._folder / str(len(self._made)) / bundle.file_name(manifest)
-                bundle.make(path, manifest, catalog, lock, wanted, interpreter)
-                self._made[key] = Upload.of(path)
-            return self._made[key]
-
-
 def install(
-    devices: Sequence[Device], settings: InstallSettings, accept_new_keys: bool
+    devices: Sequence[Device], resolver: Resolver, rollout: Rollout, file: Path | None = None
 ) -> list[Outcome]:
-    """One board's failure stops no other of its batch, and every later batch."""
-    size = len(devices) if settings.dry_run else settings.batch or len(devices)
+    """`file` is a bundle. A failure stops every later batch, but no other board of its own."""
+    flags = resolver.flags
+    if file and (flags.build or flags.requirements or flags.requirement_files):
+        message = "A --bundle already holds its build and its packages."
+        raise InputError("usage", message, "Leave out --build, --require and -r.")
+    for device in devices:  # A faulty file shows before any board is changed.
+        resolver.requirements(spec_of(device, flags))
+    if rollout.prefix != DEFAULT_PREFIX and not rollout.dry_run:
+        places.remember(resolver.store, "prefixes", rollout.prefix)
+
+    def parcel_for(device: Device, found: BoardState) -> Parcel:
+        spec = spec_of(device, flags)
+        if given:
+            return bundle.for_board(given, resolver, spec, found)
+        return parcel_of(resolver.resolve(spec, found), resolver.catalog, found.pythons)
+
+    size = len(devices) if rollout.dry_run else rollout.batch or len(devices)
     outcomes: list[Outcome] = []
-    for batch in (devices[start : start + size] for start in range(0, len(devices), size)):
-        if failed := [outcome.host for outcome in outcomes if outcome.error][:1]:
-            message = f"It was left as it is, since {failed[0]} failed."
-            error = FarmError(NOT_ATTEMPTED, message, "Mend that, and run the same command.")
-            outcomes += [Outcome(device.name, error=error) for device in batch]
-        else:
-            outcomes += _on_each(batch, accept_new_keys, lambda shell: _install(shell, settings))
+    with tempfile.TemporaryDirectory(prefix="farm-") as folder:
+        given = file and bundle.unpack(file, Path(folder), resolver.catalog)
+        for batch in (devices[start : start + size] for start in range(0, len(devices), size)):
+            if failed := [outcome.host for outcome in outcomes if outcome.error][:1]:
+                message = f"It was left as it is, since {failed[0]} failed."
+                error = FarmError(NOT_ATTEMPTED, message, "Mend that, and run the same command.")
+                outcomes += [Outcome(device.name, error=error) for device in batch]
+            else:
+                outcomes += _on_each(
+                    batch, rollout, lambda v: v.install(parcel_for, resolver.store)
+                )
     return outcomes
 
 
-def roll_back(
-    devices: Sequence[Device],
-    prefix: str,
-    accept_new_keys: bool,
-    only_from: str = "",
-    dry_run: bool = False,
-) -> list[Outcome]:
+def roll_back(devices: Sequence[Device], rollout: Rollout, only_from: str = "") -> list[Outcome]:
     """It needs no store and no upload, so it works on a board whose disk is full."""
-
-    def on_board(shell: Shell) -> Outcome:
-        name, found = shell.device.name, glance(shell, prefix)
-        had, previous = (each.build if each else None for each in (*found.current, *found.previous))
-        if not (had or "").startswith(only_from.lower()):
-            return Outcome(name, had)
-        if dry_run and previous:
-            return Outcome(name, previous, changed=True, replaced=had)
-        if dry_run:
-            message = f"There is no previous install in {prefix}."
-            raise InputError("no-previous", message, "Install a build with --build ID.")
-        source = bundle.installer_source()
-        options = ["--rollback", "--report", f"--prefix={prefix}"]
-        command = ["python3", "-I", "-B", "-c", source, "farm", *options]
-        return _outcome(name, shell.run(command, INSTALL_SECONDS))
-
-    return _on_each(devices, accept_new_keys, on_board)
+    return _on_each(devices, rollout, lambda visit: visit.roll_back(only_from.strip()))
 
 
 def exit_code(outcomes: Sequence[Outcome]) -> int:
-    codes = {outcome.error.exit_code for outcome in outcomes if outcome.error}
-    return next((kind.exit_code for kind in _RANKED if kind.exit_code in codes), 0)
+    return worst(outcome.error.exit_code for outcome in outcomes if outcome.error)
 
 
 def _on_each(
-    devices: Sequence[Device], accept_new_keys: bool, work: Callable[[Shell], Outcome]
+    devices: Sequence[Device], rollout: Rollout, work: Callable[["_Visit"], Outcome]
 ) -> list[Outcome]:
-    network = Network(accept_new_keys)
+    network = Network(rollout.accept_new_keys)
 
     def on_board(device: Device) -> Outcome:
         try:
             with closing(network.open(device)) as shell:
-                return work(shell)
+                return work(_Visit(network, shell, rollout))
         except FarmError as error:
             return Outcome(device.name, error=error)
 
     return on_each(network, devices, on_board)
 
 
-def _install(shell: Shell, settings: InstallSettings) -> Outcome:
-    name = shell.device.name
+class _Visit:
+    """One board, from the first look at it to the last."""
 
-    def follow(line: str) -> None:
-        if line.startswith(STAGE_MARK):
-            settings.on_stage(name, printable(line.removeprefix(STAGE_MARK)))
+    def __init__(self, network: Network, shell: Shell, rollout: Rollout) -> None:
+        self._network, self._shell, self._rollout = network, shell, rollout
+        self._device, self._token = shell.device, secrets.token_hex(8)
+        self._say = partial(rollout.on_stage, shell.device.name)
+        self._found = glance(shell, rollout.prefix)
+        (self._before,) = self._found.prefixes
 
-    facts = probe(shell)
-    file = settings.bundle_for(shell.device, facts)
-    description = bundle.describe(file.path)
-    lock = tuple(map(Locked.model_validate, description.get("requirements", ())))
-    if settings.dry_run:
-        _require_fit(file.path, facts)
-        (current,) = glance(shell, settings.prefix).current
-        wanted = description | {"system_site_packages": settings.system_site_packages}
-        changed = not (current and is_same(current.model_dump(), wanted))
-        had = current.build if current else None
-        return Outcome(name, description["build"], None, changed, None, had, lock)
-    with locked(shell, settings.wait) as workspace:
-        options = ["--report", f"--prefix={workspace.home / settings.prefix.removeprefix('~/')}"]
-        options += ["--system-site-packages"] * settings.system_site_packages
-        settings.on_stage(name, f"uploading {file.size / 1e6:.0f} MB")
-        (there,) = workspace.upload([file])
-        done = workspace.run(["sh", str(there), *options], INSTALL_SECONDS, follow)
-        return _outcome(name, done, lock)
+    def install(self, parcel_for: Callable[[Device, BoardState], Parcel], store: Store) -> Outcome:
+        parcel = parcel_for(self._device, self._found)
+        lock = tuple(map(Locked.model_validate, parcel.facts.get("requirements", ())))
+        ask = partial(self._call, action="install", description=parcel.description)
+        if self._rollout.dry_run:
+            return replace(ask(self._shell, files=None), requirements=lock)
+        places.record_board(store, self._device, self._before, parcel.facts["build"])
+        with locked(self._shell, self._rollout.wait) as workspace:
+            if (outcome := ask(workspace, files=None)).changed:
+                files, wanted = self._upload(workspace, parcel), outcome.now
+                try:
+                    outcome = ask(workspace, files=files)
+                except FarmError as error:
+                    outcome = self._after_all(error, wanted)
+        with suppress(LabError):  # Then the note names one build too many, which is safe.
+            (after,) = glance(self._shell, self._rollout.prefix).prefixes
+            places.record_board(store, self._device, after)
+        return outcome if outcome.error else replace(outcome, requirements=lock)
 
+    def roll_back(self, only_from: str) -> Outcome:
+        try:
+            return self._call(self._shell, action="rollback", only_from=only_from)
+        except FarmError as error:
+            if self._rollout.dry_run:
+                raise
+            return self._after_all(error, self._before.previous)
 
-def _require_fit(path: Path, facts: BoardFacts) -> None:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            require_fit(archive, bundle.describe(path), facts.model_dump())
-    except Failure as refusal:
-        raise ArtifactError(**refusal.error) from refusal
+    def _upload(self, workspace: Workspace, parcel: Parcel) -> dict[str, Any]:
+        self._say(f"uploading {sum(file.size for file in parcel.files.values()) / 1e6:.0f} MB")
+        room = parcel.unpacked_bytes if workspace.disk == self._before.disk else 0
+        there = workspace.upload(list(parcel.files.values()), room)
+        return dict(zip(parcel.files, there, strict=True))
 
+    def _call(self, where: Shell | Workspace, **request: object) -> Outcome:
+        request |= {"prefix": self._before.path, "dry_run": self._rollout.dry_run}
+        answer = installing.call(where, self._say, self._token, **request)
+        now, had = (answer[key] and Install.model_validate(answer[key]) for key in ("now", "had"))
+        path = None if self._rollout.dry_run or not now else f"{self._before.path}/current"
+        return Outcome(self._device.name, now, had, path, answer["changed"])
 
-def _outcome(host: str, done: Completed, lock: Lock = ()) -> Outcome:
-    answers = map(answer_in, reversed(done.output.split("\n")))  # Its stderr may arrive later.
-    if not (answer := next(filter(None, answers), None)):
-        message = f"The installer on {host} ended early: {done.last_line or 'it was killed'}"
-        raise LabError("installer-died", message, "Look in its `dmesg`, and run again.")
-    if error := answer.get("error"):
-        kind = next((kind for kind in _RANKED if kind.exit_code == done.code), LabError)
-        raise kind(*(printable(error[key]) for key in ("code", "message", "fix")))
-    build, path = printable(answer["build"]), printable(answer["path"])
-    replaced = printable(answer.get("replaced") or "") or None
-    return Outcome(host, build, path, answer["changed"], None, replaced, lock)
+    def _after_all(self, error: FarmError, wanted: Install | None) -> Outcome:
+        """The installer may have switched before its answer was lost, so the board is asked."""
+        had, name = self._before.current, self._device.name
+        try:
+            now = self._look_again().current
+        except LabError:
+            has_answered = "output" in error.details
+            return Outcome(name, wanted, had, changed=False if has_answered else None, error=error)
+        is_new = now and now.release != (had and had.release)
+        if now and wanted and is_new and now.environment == wanted.environment:
+            return Outcome(name, now, had, f"{self._before.path}/current", changed=True)
+        return Outcome(name, error=error)
+
+    def _look_again(self) -> Prefix:
+        with closing(self._network.open(self._device)) as shell:
+            found = glance(shell, self._before.path, after=self._token, timeout=ASK_AGAIN_SECONDS)
+        return found.prefixes[0]

@@ -1,13 +1,15 @@
 """From an inventory to jobs: each distinct binary is built once, and each board is validated."""
 
+import warnings
 from collections.abc import Sequence
 
 from pydantic import Field
 
-from farm.build.fleet import Shared
+from farm.build.fleet import Shared, distinct_builds
+from farm.catalog import Catalog
 from farm.errors import InputError, without_secrets
-from farm.model.board import Device
 from farm.model.recipe import Recipe
+from farm.model.spec import Spec
 from farm.model.value import Value
 
 MAX_JOBS = 256  # GitHub's limit for one matrix.
@@ -45,19 +47,25 @@ class Matrix(Value):
         }
 
 
-def require_room(devices: Sequence[Device]) -> None:
-    if len(devices) > MAX_JOBS:
-        message = f"There are {len(devices)} boards, and a GitHub matrix holds {MAX_JOBS} jobs."
+def plan(catalog: Catalog, specs: Sequence[Spec], exact: bool) -> Matrix:
+    """With `exact`, sources are looked up, so that the ids are those that the builds will have."""
+    if len(specs) > MAX_JOBS:
+        message = f"There are {len(specs)} boards, and a GitHub matrix holds {MAX_JOBS} jobs."
         raise InputError("matrix-too-large", message, "Run one --group at a time.")
-
-
-def plan(builds: Sequence[Shared], devices: Sequence[Device]) -> Matrix:
+    found = distinct_builds(catalog, specs, offline=not exact)
+    # These boards keep their jobs, which then fail on their own and stop no other.
+    unsure = [spec for spec in specs if spec.host in found.unreachable_sources]
+    builds = found.builds + distinct_builds(catalog, unsure, offline=True).builds
+    for host, error in found.unreachable_sources.items():
+        warnings.warn(f"{host}: {error.message}", stacklevel=1)
+    for text in (text for each in builds for text in each.recipe.warnings):
+        warnings.warn(text, stacklevel=1)
     validations = {
         host: ValidateJob(host=host, build=build.id, **_board(recipe))
         for build in builds
-        for host, (_, recipe) in build.boards.items()
+        for host, recipe in build.boards.items()
     }
-    in_order = tuple(validations[device.name] for device in devices)
+    in_order = tuple(validations[spec.host] for spec in specs if spec.host)
     return Matrix(build=tuple(map(_build_job, builds)), validations=in_order)
 
 

@@ -1,19 +1,17 @@
-"""Chooses the builds to publish, and puts them in the index."""
+"""Puts the validated builds in an index, and yanks those that have since failed."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from farm.catalog import Catalog
+from farm.environment.parcel import require_intact
+from farm.environment.resolver import Resolver
 from farm.errors import InputError
 from farm.model.lock import Lock
 from farm.model.manifest import Manifest
+from farm.model.validation_status import Status, for_publishing
 from farm.model.value import Value
-from farm.release import contents, index
-from farm.release.choice import is_validated
-from farm.requirements.files import Requirements
-from farm.requirements.locking import Locker
-from farm.store import Store, places, results
+from farm.release import index
+from farm.store import Store, places
 from farm.wheel_files import read_metadata
 
 
@@ -29,58 +27,105 @@ class Release(Value):
     dependencies: tuple[index.Published, ...]
 
 
-def choose(
-    store: Store, named: Sequence[str], unvalidated: bool
-) -> tuple[list[Manifest], list[Skipped]]:
-    """Oldest first, so that the newest gets the highest revision. A failed build must be named."""
-    builds = [store.get(prefix) for prefix in named] or store.builds()
-    if not builds:
-        raise InputError("no-build", f"There are no builds in {store.root}.", "Run `farm build`.")
-    chosen, skipped = [], []
-    for build in sorted({b.id: b for b in builds}.values(), key=lambda build: build.created):
-        standing = results.assess(store, build)
-        is_let_through = unvalidated and (named or standing.state != "failed")
-        if is_let_through or is_validated(build, standing):
-            chosen.append(store.use(build))
-        else:
-            skipped.append(Skipped(build=build.id, reason=standing.reason))
-    if skipped and (named or not chosen):
-        last = skipped[-1]
-        raise InputError(
-            "not-validated",
-            f"Nothing was published. Build {last.build} is not validated: {last.reason}.",
-            f"Run `farm validate --build {last.build} --host NAME`, "
-            f"or publish it as it is with --build {last.build} --unvalidated.",
-        )
-    return chosen, skipped
+class Publication(Value):
+    path: Path
+    published: list[Release]
+    skipped: list[Skipped]
+    yanked: list[Path]
 
 
 def publish(
-    root: Path, store: Store, builds: Sequence[Manifest], catalog: Catalog, with_dependencies: bool
-) -> list[Release]:
-    """Whatever can fail for a build is tried before anything is written."""
-    for build in builds:
-        contents.require_intact(build)
-        for wheel in build.wheels:
-            read_metadata(wheel.path)
-    locker = Locker()
-    needs = [
-        contents.lock(catalog, each, Requirements(), locker, results.validated_lock(store, each))
-        if with_dependencies
-        else ()
-        for each in builds
-    ]
-    with index.opened(root) as opened:
-        with suppress(OSError):  # Publishing needs no right to write to the store.
+    root: Path, resolver: Resolver, named: Sequence[str], unvalidated: bool, with_dependencies: bool
+) -> Publication:
+    """A failed build is published only if it is named, and with `unvalidated`."""
+    store = resolver.store
+    asked = {each.id: each for each in [*map(store.get, named)] or resolver.builds()}
+    if not asked:
+        raise InputError("no-build", f"There are no builds in {store.root}.", "Run `farm build`.")
+    builds = sorted(resolver.builds(), key=lambda build: build.created)
+    statuses = {build.id: for_publishing(resolver.evidence(build)) for build in builds}
+    chosen, skipped = [], []
+    for build in (each for each in builds if each.id in asked):
+        status = statuses[build.id]
+        if status.is_enough_for(build) or (unvalidated and (named or status.state != "failed")):
+            chosen.append(store.use(build))
+        else:
+            skipped.append(Skipped(build=build.id, reason=status.reason))
+    is_refused = bool(skipped and (named or not chosen))
+    chosen = [] if is_refused else chosen
+    locks = [_dependencies(resolver, build, with_dependencies) for build in chosen]
+    releases, yanked = [], []
+    if chosen or (root / index.PAGE).exists():
+        with index.opened(root) as opened:
             places.remember(store, "indexes", str(root))
-        return [_add(opened, build, needed) for build, needed in zip(builds, needs, strict=True)]
+            yanked = opened.yank(_reasons_to_yank(builds, statuses, chosen))
+            for build, lock in zip(chosen, locks, strict=True):
+                _add(opened, build, lock)
+            opened.put_on_top({a.sha256: b.created for b in builds for a in b.artifacts})
+            releases = [_release(opened, *pair) for pair in zip(chosen, locks, strict=True)]
+            record(store, root, builds, index.files(root))
+    if is_refused:
+        raise _refusal(skipped[-1], yanked)
+    return Publication(path=root, published=releases, skipped=skipped, yanked=yanked)
 
 
-def _add(opened: index.Index, build: Manifest, needed: Lock) -> Release:
+def record(
+    store: Store, root: Path, builds: Sequence[Manifest], files: Sequence[index.File]
+) -> None:
+    """So `farm clean` knows what the index holds, even while its disk is not mounted."""
+    places.record(places.of_index(store, root), str(root), builds_in(builds, files))
+
+
+def builds_in(builds: Sequence[Manifest], files: Sequence[index.File]) -> list[str]:
+    hashes = {file.sha256 for file in files}
+    return [b.id for b in builds if b.wheels and hashes.issuperset(w.sha256 for w in b.wheels)]
+
+
+def _dependencies(resolver: Resolver, build: Manifest, are_wanted: bool) -> Lock:
+    """Whatever can fail for a build is tried here, before anything is written."""
+    base = resolver.bare(build, locks=are_wanted)
+    require_intact(base)
+    for wheel in base.built_wheels:
+        read_metadata(wheel)
+    return base.lock
+
+
+def _reasons_to_yank(
+    builds: Sequence[Manifest], statuses: dict[str, Status], chosen: Sequence[Manifest]
+) -> dict[str, str | None]:
+    """By sha256. None lets a file be served again, as when a build that passed shares it."""
+    reasons: dict[str, str | None] = {}
+    for build in (each for each in builds if statuses[each.id].state == "failed"):
+        # The reason is public, so it names none of the user's boards or tests.
+        reasons |= {each.sha256: f"build {build.id} failed validation" for each in build.artifacts}
+    for build in (*chosen, *(each for each in builds if statuses[each.id].is_enough_for(each))):
+        reasons |= {each.sha256: None for each in build.artifacts}
+    return reasons
+
+
+def _add(opened: index.Index, build: Manifest, lock: Lock) -> None:
+    files = [(each.path, each.sha256) for each in lock]
+    for path, digest in files + [(each.path, each.sha256) for each in build.artifacts]:
+        opened.add(index.line_of(build.plan), path, digest)
+
+
+def _release(opened: index.Index, build: Manifest, lock: Lock) -> Release:
     line = index.line_of(build.plan)
     return Release(
         build=build.id,
         line=line,
-        dependencies=tuple(opened.add(line, each.path, each.sha256) for each in needed),
-        files=tuple(opened.add(line, each.path, each.sha256) for each in build.artifacts),
+        dependencies=tuple(opened.added[line, each.sha256] for each in lock),
+        files=tuple(opened.added[line, each.sha256] for each in build.artifacts),
     )
+
+
+def _refusal(last: Skipped, yanked: Sequence[Path]) -> InputError:
+    withdrawn = f" Yanked: {', '.join(path.name for path in yanked)}." if yanked else ""
+    error = InputError(
+        "not-validated",
+        f"Nothing was published. Build {last.build} is not validated: {last.reason}.{withdrawn}",
+        f"Run `farm validate --build {last.build} --host NAME`, "
+        f"or publish it as it is with --build {last.build} --unvalidated.",
+    )
+    error.details["yanked"] = yanked
+    return error

@@ -4,93 +4,107 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Literal
 
-from farm.catalog import Catalog
-from farm.devices.identity import actual_target, declared_target
 from farm.devices.parallel import on_each
 from farm.devices.probe import glance
 from farm.devices.ssh import Network
-from farm.errors import InputError, LabError
+from farm.environment.resolver import Resolver
+from farm.errors import FarmError, LabError
 from farm.model.board import BoardState, Device, Install
-from farm.model.manifest import Manifest
+from farm.model.environment import Environment
 from farm.model.value import Value
-from farm.release.choice import preferred
-from farm.requirements import files
-from farm.selection.fitting import Need, fitting, need_of
-from farm.store import Store
+from farm.selection.specs import spec_of
+from farm.store import Store, places
 
 AT_ONCE = 256  # Boards that are off must all be waited for together.
-State = Literal["current", "differs", "missing", "unreachable"]
+State = Literal["current", "differs", "broken", "missing", "unreachable"]
 
 
 class Status(Value):
     host: str
-    wanted: str | None  # What `farm install` would take.
+    wanted: str | None  # The build that `farm install` would take, once it is validated.
+    wanted_environment: str | None
     installed: str | None
+    installed_environment: str | None
     previous: str | None
     state: State
     reason: str
 
 
 def survey(
-    devices: Sequence[Device], prefixes: Sequence[str], accept_new_keys: bool
+    store: Store,
+    devices: Sequence[Device],
+    prefixes: Sequence[str],
+    accept_new_keys: bool,
+    thorough: bool = False,
 ) -> list[BoardState | LabError]:
-    """One try for each, and no lock, so that neither a dead board nor a busy one is waited for."""
+    """One try for each, and no lock, so that neither a dead board nor a busy one is waited for.
+
+    The store remembers which builds each board has.
+    """
     network = Network(accept_new_keys, attempts=1)
 
     def ask(device: Device) -> BoardState | LabError:
         try:
             with closing(network.open(device)) as shell:
-                return glance(shell, *prefixes)
+                found = glance(shell, *prefixes, thorough=thorough)
         except LabError as error:
             return error
+        for prefix in found.prefixes:
+            places.record_board(store, device, prefix)
+        return found
 
     return on_each(network, devices, ask, AT_ONCE)
 
 
-def need_as_found(catalog: Catalog, device: Device, found: BoardState | LabError) -> Need:
-    if isinstance(found, LabError):
-        return need_of(catalog, device, declared_target(catalog, device))
-    return need_of(catalog, device, actual_target(catalog, device, found), found.machine)
-
-
 def status(
-    devices: Sequence[Device], catalog: Catalog, store: Store, prefix: str, accept_new_keys: bool
+    devices: Sequence[Device], resolver: Resolver, prefix: str, accept_new_keys: bool
 ) -> list[Status]:
-    builds, choices = store.builds(), dict[tuple[str, ...], Manifest | None]()
-
-    def wanted_for(need: Need) -> str | None:
-        fit = fitting(builds, need)
-        if (key := tuple(build.id for build in fit)) not in choices:
-            chosen, _ = preferred(store, fit)
-            choices[key] = chosen.build if chosen else None
-        return build.id if (build := choices[key]) else None
-
-    def of_board(device: Device, found: BoardState | LabError) -> Status:
-        current, previous = (
-            (None, None) if isinstance(found, LabError) else (found.current[0], found.previous[0])
-        )
-        try:
-            wanted = wanted_for(need_as_found(catalog, device, found))
-            state, reason = _compare(device, current, wanted)
-        except InputError as error:  # As when a path of its entry is not on this machine.
-            wanted, state, reason = None, "differs" if current else "missing", error.message
-        if isinstance(found, LabError):
-            state, reason = "unreachable", found.message
-        ids = {"installed": current and current.build, "previous": previous and previous.build}
-        return Status.model_validate(
-            {"host": device.name, "wanted": wanted, "state": state, "reason": reason, **ids}
-        )
-
-    return list(map(of_board, devices, survey(devices, [prefix], accept_new_keys)))
+    answers = survey(resolver.store, devices, [prefix], accept_new_keys, thorough=True)
+    return [_of_board(resolver, *pair) for pair in zip(devices, answers, strict=True)]
 
 
-def _compare(device: Device, current: Install | None, wanted: str | None) -> tuple[str, str]:
-    todo = "Run `farm install`." if wanted else "No stored build that fits it can be installed."
+def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError) -> Status:
+    spec, found = spec_of(device, resolver.flags), None if isinstance(answer, LabError) else answer
+    current = found.prefixes[0].current if found else None
+    previous = found.prefixes[0].previous if found else None
+    build = wanted = None
+    try:
+        chosen = resolver.chosen(spec, resolver.board(spec, found))
+        build, reason = chosen.build.id, chosen.status.reason
+        obstacle = reason and f"Build {build} is not validated: {reason}. Run `farm validate`."
+        wanted = resolver.resolve(spec, found)
+    except FarmError as error:  # As when a path of its entry is not on this machine.
+        obstacle = error.message
+    state, reason = _compare(current, wanted, obstacle)
+    if isinstance(answer, LabError):
+        state, reason = "unreachable", answer.message
+    return Status(
+        host=device.name,
+        wanted=build,
+        wanted_environment=wanted.id if wanted else None,
+        installed=current.build if current else None,
+        installed_environment=current.environment if current else None,
+        previous=previous.build if previous else None,
+        state=state,
+        reason=reason,
+    )
+
+
+def _compare(
+    current: Install | None, wanted: Environment | None, obstacle: str
+) -> tuple[State, str]:
+    """`obstacle` is why `farm install` would refuse, if it would."""
+    todo = obstacle or "Run `farm install`."
     if not current:
         return "missing", todo
-    if current.build != wanted:
+    if current.damage:
+        return "broken", f"In its release, {current.damage}. {todo}"
+    if not wanted:
         return "differs", todo
-    declared = device.requirements
-    if declared is not None and current.requirements_digest != files.read(declared).digest:
-        return "differs", "Its requirements are not those declared. Run `farm install`."
-    return "current", ""
+    if current.environment == wanted.id:
+        return "current", obstacle
+    if current.build != wanted.build_id:
+        return "differs", todo
+    same = {"python": wanted.python, "system_site_packages": wanted.system_site_packages}
+    changes = current.changes_to(current.model_copy(update={"sha256": wanted.hashes, **same}))
+    return "differs", f"{'; '.join(changes)}. {todo}"

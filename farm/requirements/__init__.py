@@ -1,1 +1,1 @@
-"""The user's requirements: read, resolved for a board with its stack pinned, and locked."""
+"""The user's requirements: read, resolved for a board with its build pinned, and locked."""

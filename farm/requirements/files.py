@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from pip_requirements_parser import InstallationError, RequirementsFile
 
-from farm.errors import InputError
+from farm.errors import InputError, without_secrets
+from farm.files import sha256
 from farm.paths import expand_home
-from farm.sources import references
+from farm.sources import references, trees
 
 MAX_BYTES = 10**7
+_FIND_LINKS = "--find-links="
 _ASKS_FOR_TEGRA = re.compile(r"""['"]-?tegra['"]\s*(not\s+)?in\s+platform_release""")
 _INDEX_OPTIONS = {
     "index_url": "--index-url",
@@ -45,12 +48,36 @@ class Requirements:
     indexes: tuple[str, ...] = ()
     hashes: tuple[tuple[str, str], ...] = ()  # A requirement, and one sha256 that it allows.
 
-    @property
+    @cached_property
+    def local_wheels(self) -> tuple[str, ...]:
+        """The sha256 of each package in the `--find-links` folders that are on this machine."""
+        places = (each.removeprefix(_FIND_LINKS) for each in self.indexes if _is_local_links(each))
+        found = (file for place in places for file in Path(place).glob("*") if file.is_file())
+        return tuple(sorted(sha256(f) for f in found if f.name.endswith(references.ARCHIVES)))
+
+    @cached_property
     def digest(self) -> str:
-        """The same wherever its files lie, and however they are ordered and commented."""
-        direct = (f"{Path(each.place).name}{each.extras}{each.marker}" for each in self.direct)
-        parts = [sorted(self.named), sorted(self.constraints), sorted(self.hashes), sorted(direct)]
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        """A hash of what is asked, local wheels and folders by their content. Empty if nothing is.
+
+        It is the same wherever the files lie, and however they are ordered and commented.
+        """
+        direct = [
+            f"{_content(each.place)}{each.extras}{each.marker}{each.hashes}" for each in self.direct
+        ]
+        indexes = [without_secrets(each) for each in self.indexes if not _is_local_links(each)]
+        lists = (self.named, self.constraints, self.hashes, direct, indexes, self.local_wheels)
+        parts = [sorted(each) for each in lists]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16] if any(parts) else ""
+
+
+def _is_local_links(option: str) -> bool:
+    return option.startswith(_FIND_LINKS) and "://" not in option
+
+
+def _content(place: str) -> str:
+    if "://" in place and not place.startswith("file://"):
+        return without_secrets(place)
+    return trees.pin("project", references.parse(place)).pin
 
 
 def read(files: Sequence[Path] = (), words: Sequence[str] = ()) -> Requirements:
@@ -158,7 +185,8 @@ def _index_options(options: dict[str, Any], beside: Path) -> Iterator[str]:
     for key, flag in _INDEX_OPTIONS.items():
         values = options.get(key) or ()
         for value in map(_expanded, [values] if isinstance(values, str) else values):
-            yield f"{flag}={_place(value, beside) if key == 'find_links' else value}"
+            is_a_place = key == "find_links"
+            yield f"{flag}={_place(value.removeprefix('file://'), beside) if is_a_place else value}"
 
 
 def _expanded(text: str) -> str:

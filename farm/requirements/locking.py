@@ -1,10 +1,9 @@
-"""Resolves requirements for a board, with the stack's wheels pinned."""
+"""Resolves requirements for a board, with the build's wheels pinned."""
 
 import hashlib
 import json
 import re
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -40,16 +39,16 @@ class Locker:
 
     def lock(
         self,
-        stack: Sequence[Path],
+        built: Sequence[Path],
         destination: Destination,
         wanted: Requirements,
         validated: Lock = (),
     ) -> Lock:
         """It keeps to the versions that were `validated`, as far as `wanted` lets it."""
-        key = (tuple(stack), destination, wanted, validated)
+        key = (tuple(built), destination, wanted, validated)
         with self._turn:
             if key not in self._locks:
-                resolution = _Resolution(stack, destination, wanted, self.refresh)
+                resolution = _Resolution(built, destination, wanted, self.refresh)
                 self._locks[key] = resolution.near(validated)
             return self._locks[key]
 
@@ -62,7 +61,7 @@ def lock_of(wheels: Sequence[Path]) -> Lock:
 
 
 def require_agreement(packages: Sequence[Path], destination: Destination) -> None:
-    """The resolver is told only what a stack needs from outside itself."""
+    """The resolver is told only what a build needs from outside itself."""
     ours = {each.project: each for each in map(read_metadata, packages)}
     for wheel in ours.values():
         for need in wheel.requirements:
@@ -80,11 +79,11 @@ def require_agreement(packages: Sequence[Path], destination: Destination) -> Non
 
 class _Resolution:
     def __init__(
-        self, stack: Sequence[Path], destination: Destination, wanted: Requirements, refresh: bool
+        self, built: Sequence[Path], destination: Destination, wanted: Requirements, refresh: bool
     ) -> None:
-        self._stack, self._destination = stack, destination
+        self._built, self._destination = built, destination
         self._wanted, self._refresh = wanted, refresh
-        self._ours = {each.project: each for each in map(read_metadata, stack)}
+        self._ours = {each.project: each for each in map(read_metadata, built)}
         self._local = dict(self._direct_wheels())
         self._sdists: dict[str, str] = {}  # The sha256 of each that was made into a wheel.
         self._note = self._place_of_note()
@@ -93,17 +92,16 @@ class _Resolution:
 
     def near(self, validated: Lock) -> Lock:
         lock = self._lock(())
-        if not self._refresh and _changes(lock, validated):
-            with suppress(LabError):  # Offline. The warning below tells.
+        if validated and not self._refresh and not _is_within(lock, validated):
+            with suppress(LabError):  # Offline, only the first answer is cached.
                 lock = self._lock(tuple(map(str, validated)))
-        if changes := _changes(lock, validated):
-            warnings.warn(f"These are not what was validated: {', '.join(changes)}.", stacklevel=1)
         return lock
 
     def _lock(self, preferred: tuple[str, ...]) -> Lock:
         wanted = self._wanted
         # With pip, because a JetPack's own is too old for the tags of some wheels.
         question = Question((*wanted.named, "pip"), wanted.constraints, preferred, wanted.indexes)
+        question = replace(question, links=wanted.local_wheels)
         lock = lock_of(self._answer(question))
         self._require_hashes(lock)
         self._refuse_what_is_for_another_torch(lock)
@@ -113,7 +111,7 @@ class _Resolution:
         while True:
             try:
                 asked = replace(question, wheels=self._local)
-                return answer(asked, self._stack, self._destination, self._refresh)
+                return answer(asked, self._built, self._destination, self._refresh)
             except NoDependencies as error:
                 if not error.failure.is_unsolvable:
                     raise
@@ -132,10 +130,10 @@ class _Resolution:
         """Only an index can tell which packages have no wheel, so that is kept for next time."""
         wanted, given = self._wanted, sorted(map(sha256, self._local.values()))
         asked = (sorted(wanted.named), sorted(wanted.constraints), wanted.indexes, given)
-        stack = [
+        built = [
             (m.project, str(m.version), *map(str, m.requirements)) for m in self._ours.values()
         ]
-        key = repr((asked, sorted(stack), str(self._destination)))
+        key = repr((asked, sorted(built), str(self._destination)))
         return kit_path(f"sdists/{hashlib.sha256(key.encode()).hexdigest()[:16]}.json")
 
     def _note_sdists(self) -> None:
@@ -205,8 +203,5 @@ class _Resolution:
             )
 
 
-def _changes(lock: Lock, validated: Lock) -> list[str]:
-    """Without a record, there is nothing to differ from."""
-    proven = {each.sha256 for each in validated}
-    others = (each for each in lock if each.sha256 not in proven and each.name != "pip")
-    return list(map(str, others)) if validated else []
+def _is_within(lock: Lock, validated: Lock) -> bool:
+    return {each.sha256 for each in lock} <= {each.sha256 for each in validated}

@@ -32,7 +32,7 @@ def _build(tree: Path, called: str, folder: Path) -> None:
     needs_compiling = InputError(
         "needs-compiling",
         f"{called} has no wheel for the board, and needs compiling.",
-        f"Build it into the stack: add `--with {shlex.quote(called)}` to your `farm build`.",
+        f"Make it part of the build: add `--with {shlex.quote(called)}` to your `farm build`.",
     )
     if "torch" in project.read(tree, called).needs and project.files_with(tree, *project.COMPILED):
         raise needs_compiling  # Trying would first fetch PyPI's torch.

@@ -10,11 +10,11 @@ from farm.catalog import Catalog
 from farm.catalog.switches import as_key
 from farm.catalog.versions import numbers, padded
 from farm.errors import InputError, without_secrets
-from farm.model.board import Device
 from farm.model.manifest import Manifest, PinnedSource
+from farm.model.spec import Spec
 from farm.model.target import Target
 from farm.onboard.suites.gpu_rules import has_kernels, machine_code
-from farm.selection.devices import request_of
+from farm.selection.specs import request_of
 from farm.sources import trees
 
 
@@ -26,31 +26,30 @@ class Need:
     torch: str | None = None
     packages: tuple[PinnedSource, ...] | None = None
     switches: Mapping[str, str] | None = None
-    host: str | None = None  # The board, if it declares any of the last three.
 
-    def unmet(self, otherwise: str = "") -> InputError:
+    def unmet(self, host: str | None, otherwise: str = "") -> InputError:
         target = self.target
+        host = None if (self.torch, self.packages, self.switches) == (None, None, None) else host
         system = f" on JetPack {target.jetpack}" if target.jetpack else ""
         system += f" with Python {target.python}"
         system += f" on {self.machine}" if self.machine != "aarch64" else ""
-        system += f" and what the inventory declares for {self.host}" if self.host else ""
-        command = f"farm build --host {self.host}" if self.host else target.build_command()
+        system += f" and what the inventory declares for {host}" if host else ""
+        command = f"farm build --host {host}" if host else target.build_command()
         message = f"No stored build fits {target.name}{system}."
         return InputError("no-build", message, f"Run `{command}`{otherwise}.")
 
 
-def need_of(catalog: Catalog, device: Device, target: Target, machine: str = "aarch64") -> Need:
+def need_of(catalog: Catalog, spec: Spec, target: Target, machine: str = "aarch64") -> Need:
     """`target` is what the board is, which its entry may have wrong."""
-    need = Need(target, machine, device.python, device.torch, switches=device.switches)
-    if (device.torch, device.packages, device.switches) != (None, None, None):
-        need = replace(need, host=device.name)
-    if device.packages is None:
+    switches = None if spec.switches is None else dict(spec.switches)
+    need = Need(target, machine, spec.python and target.python, spec.torch, switches=switches)
+    if spec.packages is None:
         return need
-    request = request_of(catalog, device, offline=True)
-    sources = {own.name: own.source for own in request.packages} | request.sources
+    request = request_of(catalog, spec, offline=True)
+    sources = request.own | request.sources
     pins = [trees.pin(name, sources[name], offline=True) for name in sources]
     asked = {name: source.location for name, source in sources.items() if source.kind == "sdist"}
-    asked |= {name: name for name in request.companions if name not in sources}
+    asked |= {name: name for name in request.from_the_catalog if name not in sources}
     pins = [pin for pin in pins if pin.package not in asked]
     pins += [PinnedSource(package=n, kind="sdist", location=asked[n], pin="") for n in asked]
     return replace(need, packages=tuple(pins))
@@ -83,7 +82,7 @@ def _is_as_declared(build: Manifest, need: Need) -> bool:
 
 
 def _has_switches(build: Manifest, switches: Mapping[str, str]) -> bool:
-    """It has these, and no other of its own. Of an early build only the first is known."""
+    """It has these switches and no others. An early manifest does not list its others."""
     plan = build.plan
     wanted = {as_key(key): without_secrets(value) for key, value in switches.items()}
     others = (plan.switches or {}).keys() - wanted.keys()

@@ -20,7 +20,7 @@ def with_source(request: Request, text: str) -> Request:
     """Apply `[PACKAGE=]LOCATION`."""
     named = None if Path(text).exists() else re.fullmatch(r"([A-Za-z][\w.-]*)=(.+)", text)
     package, location = (named[1].lower(), named[2]) if named else ("torch", text)
-    if package not in ("torch", *request.companions, *(own.name for own in request.packages)):
+    if package not in ("torch", *(each.name for each in request.packages)):
         message = f"--source names {package}, which is not being built."
         raise InputError("bad-source", message, f"Add --with {package}.")
     if package == "torch" and (request.brings_torch or request.torch_build):

@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
 
-from farm.catalog import Catalog, OwnPackage, Request
+from farm.catalog import Catalog, Request, Wanted
 from farm.errors import InputError, without_secrets
 from farm.model.recipe import Source
 from farm.paths import expand_home
@@ -32,8 +32,8 @@ def with_packages(
     known = catalog.companions()
     python = catalog.target(request.target, request.jetpack, request.python).python
     words = dict.fromkeys(word for text in texts for word in split(text, known, folder or Path()))
-    companions = [word for word in words if word in known]
-    packages, sources, typed = [], {}, {name: name for name in companions}
+    typed = {word: word for word in words if word in known}
+    packages, sources = [Wanted(name=name) for name in typed], {}
     for word in (word for word in words if word not in (*known, "torch")):
         package = _package(word, known, python, offline)
         if package.name == "torch":
@@ -42,12 +42,11 @@ def with_packages(
         if (other := typed.setdefault(package.name, word)) != word:
             raise two_of_one_name(package.name, other, word)
         if package.name in known:  # The catalog knows how to build it, from wherever it comes.
-            companions.append(package.name)
             sources[package.name] = package.source
-        else:
-            packages.append(package)
-    update = {"companions": tuple(companions), "packages": tuple(packages), "typed": typed}
-    return request.model_copy(update=update | {"sources": request.sources | sources})
+            package = Wanted(name=package.name)
+        packages.append(package)
+    update = {"packages": tuple(packages), "typed": typed, "sources": request.sources | sources}
+    return request.model_copy(update=update)
 
 
 def two_of_one_name(name: str, one: str, other: str) -> InputError:
@@ -76,7 +75,7 @@ def split(text: str, known: Collection[str], folder: Path) -> list[str]:
     return [os.path.abspath(folder / expand_home(text)) if is_path else text]  # noqa: PTH100
 
 
-def _package(word: str, known: Collection[str], python: str, offline: bool) -> OwnPackage:
+def _package(word: str, known: Collection[str], python: str, offline: bool) -> Wanted:
     if word.endswith(".whl"):
         message = f"--with builds from source, and {word} is a wheel."
         raise InputError("bad-source", message, "Give it to validate or bundle with --require.")
@@ -96,7 +95,7 @@ def _package(word: str, known: Collection[str], python: str, offline: bool) -> O
     release = next((each.version for each in requirement.specifier if each.operator == "=="), None)
     with suppress(InvalidSdistFilename, IndexError):
         release = str(parse_sdist_filename(Path(source.files[0].location).name)[1])
-    return OwnPackage(name=name, release=release, source=source)
+    return Wanted(name=name, release=release, source=source)
 
 
 def _refuse_unbuildable(word: str, requirement: Requirement, known: Collection[str]) -> None:
@@ -113,7 +112,7 @@ def _refuse_unbuildable(word: str, requirement: Requirement, known: Collection[s
         raise InputError("unknown-package", f"The catalog has no {name}.", fix)
 
 
-def _identified(word: str, source: Source, offline: bool, name: str | None = None) -> OwnPackage:
+def _identified(word: str, source: Source, offline: bool, name: str | None = None) -> Wanted:
     """Its files give its name. Only a remote source that was never fetched has to be guessed."""
     source = trees.settle(source, "", offline)
     location = source.files[0].location if source.files else source.location
@@ -122,10 +121,10 @@ def _identified(word: str, source: Source, offline: bool, name: str | None = Non
     if source.kind == "folder":
         found = project.read(Path(source.location), word)
     elif offline and not trees.is_at_hand(source):
-        return OwnPackage(name=name, source=source)
+        return Wanted(name=name, source=source)
     else:
         with tempfile.TemporaryDirectory(prefix="farm-") as scratch:
             found = project.read(
                 trees.lay_out(source, trees.pin(name, source), Path(scratch)), word
             )
-    return OwnPackage(name=found.name or name, release=found.release, source=source)
+    return Wanted(name=found.name or name, release=found.release, source=source)

@@ -1,4 +1,4 @@
-"""Package builds: `packages/<id>/` holds one wheel, which the stacks that use it link to."""
+"""Package builds: `packages/<id>/` holds one wheel, which the builds that use it link to."""
 
 import shutil
 from pathlib import Path
@@ -33,7 +33,7 @@ def add(store: Store, package_id: str, wheel: Path) -> Path:
 
 
 def remove_stack(store: Store, prefix: str) -> str:
-    """With those of its packages that no other stack has."""
+    """With those of its packages that no other build has."""
     before = _in_stacks(store)
     build_id = store.remove(prefix)
     for package_id in before - _in_stacks(store):

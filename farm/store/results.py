@@ -6,35 +6,37 @@ Their names give their order. A new one is named after the last, whatever the cl
 
 import hashlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from farm.files import write_whole
-from farm.model.lock import Lock
+from farm.model.evidence import RULE, Evidence
 from farm.model.manifest import Manifest
 from farm.model.result import SCHEMA, DeviceResult, Validation, Verdict
-from farm.model.standing import RULE, Standing, State, standing_of
 from farm.model.value import Value
 from farm.store.builds import Store
 from farm.store.documents import Newer, Unreadable, read_document
 
 NAME = "%Y%m%dT%H%M%S.%fZ.json"
-_GOOD = ("passed", "partial")
+_IS_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z\.json").fullmatch
 
 
 class Run(Value):
     host: str
     build: str
+    environment: str | None
     started: datetime
     verdict: Verdict
     trial: bool
+    file: str  # In results/.
 
 
 class Summary(Value):
-    of: str  # A hash of the files' names, sizes and times.
-    standing: Standing
+    of: str = ""  # A hash of the files' names, sizes and times.
+    evidence: Evidence
     runs: tuple[Run, ...]  # Oldest first.
 
 
@@ -42,54 +44,23 @@ def save(store: Store, validation: Validation) -> list[Path]:
     """Give each stored build the results of the boards that it was tried on."""
     paths = []
     for build_id in dict.fromkeys(device.build for device in validation.devices):
-        if build_id and (manifest := store.find(build_id)):
+        if build_id and store.find(build_id):
             devices = tuple(device for device in validation.devices if device.build == build_id)
             part = validation.model_copy(update={"devices": devices})
             with store.lock(f"{build_id}.results"):
-                last = max(map(_time_of, files(store, build_id)), default=datetime.min)
-                started = part.started.astimezone(timezone.utc).replace(tzinfo=None)
-                time = max(started, last + timedelta(microseconds=1))
+                time = part.started.astimezone(timezone.utc).replace(tzinfo=None)
+                for last in files(store, build_id)[-1:]:
+                    with suppress(ValueError):
+                        after = datetime.strptime(last.name, NAME) + timedelta(microseconds=1)
+                        time = max(time, after)
                 path = store.folder(build_id) / "results" / time.strftime(NAME)
                 write_whole(path, part.model_dump_json(indent=2) + "\n")
-                summary(store, manifest)
             paths.append(path)
     return paths
 
 
-def history(store: Store, manifest: Manifest) -> list[DeviceResult]:
-    """The results that count and are about the build's present files, oldest first."""
-    return _counting(_read(files(store, manifest.id))[0], manifest)
-
-
-def assess(store: Store, manifest: Manifest) -> Standing:
-    return summary(store, manifest).standing
-
-
-def standing(store: Store, manifest: Manifest) -> State:
-    return assess(store, manifest).state
-
-
-def standing_from(paths: Sequence[Path], manifest: Manifest) -> Standing:
-    validations, unreadable = _read(paths)
-    return standing_of(_counting(validations, manifest), unreadable)
-
-
-def last_of_each_board(paths: Sequence[Path], manifest: Manifest) -> set[Path]:
-    """Its last run, and the last that it passed, which holds its validated lock."""
-    last: dict[tuple[str, bool], Path] = {}
-    for path in paths:
-        validations, _ = _read([path])
-        last |= {(each.host, False): path for run in validations for each in run.devices}
-        counting = _counting(validations, manifest)
-        last |= {(each.host, True): path for each in counting if each.verdict in _GOOD}
-    return set(last.values())
-
-
-def validated_lock(store: Store, manifest: Manifest, host: str | None = None) -> Lock:
-    """What was installed beside the build when it last passed: on this board, if it ever did."""
-    passed = [each for each in history(store, manifest) if each.verdict in _GOOD]
-    passed.sort(key=lambda result: result.host == host)
-    return tuple({each.name: each for result in passed for each in result.requirements}.values())
+def evidence(store: Store, manifest: Manifest) -> Evidence:
+    return summary(store, manifest).evidence
 
 
 def summary(store: Store, manifest: Manifest) -> Summary:
@@ -97,25 +68,31 @@ def summary(store: Store, manifest: Manifest) -> Summary:
     with suppress(OSError, ValueError):
         if (kept := Summary.model_validate_json(path.read_bytes())).of == signature:
             return kept
-    validations, unreadable = _read(files(store, manifest.id))
-    runs = (
-        Run(host=each.host, build=manifest.id, verdict=each.verdict, **when)
-        for validation in validations
-        for when in [validation.model_dump(include={"started", "trial"})]
-        for each in validation.devices
-    )
-    found = standing_of(_counting(validations, manifest), unreadable)
-    made = Summary(of=signature, standing=found, runs=tuple(runs))
-    if validations and not unreadable:  # A later farm, or another user, may read the others.
+    made = summary_of(files(store, manifest.id), manifest).model_copy(update={"of": signature})
+    if made.runs and not made.evidence.unreadable:  # Another farm or user may read the others.
         with suppress(OSError):
             write_whole(path, made.model_dump_json())
     return made
 
 
+def summary_of(paths: Iterable[Path], manifest: Manifest) -> Summary:
+    """It holds one result in memory at a time."""
+    found, runs = Evidence(), []
+    for path, validation in _read(paths, found.unreadable):
+        about = {"build": manifest.id, "file": path.name}
+        about |= {"started": validation.started, "trial": validation.trial}  # type: ignore[dict-item]
+        for each in validation.devices:
+            said = {"host": each.host, "verdict": each.verdict, "environment": each.environment}
+            runs.append(Run.model_validate(about | said))
+        for each in _counting(validation, manifest):
+            found.add(each)
+    return Summary(evidence=found, runs=tuple(runs))
+
+
 def files(store: Store, build_id: str) -> list[Path]:
     """Oldest first."""
     paths = store.folder(build_id).glob("results/[!.]*.json")  # macOS adds the ._ files.
-    return sorted(paths, key=lambda path: (_time_of(path), path.name))
+    return sorted(paths, key=lambda path: (bool(_IS_NAME(path.name)), path.name))
 
 
 def _signature(store: Store, manifest: Manifest) -> str:
@@ -125,26 +102,16 @@ def _signature(store: Store, manifest: Manifest) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _counting(validations: Sequence[Validation], manifest: Manifest) -> list[DeviceResult]:
+def _counting(validation: Validation, manifest: Manifest) -> list[DeviceResult]:
     present = {artifact.path.name: artifact.sha256 for artifact in manifest.artifacts}
-    results = (each for run in validations if not run.trial for each in run.devices)
-    return [result for result in results if result.files == present]
+    return [each for each in validation.devices if each.files == present and not validation.trial]
 
 
-def _read(paths: Sequence[Path]) -> tuple[list[Validation], list[str]]:
-    validations, unreadable = [], []
+def _read(paths: Iterable[Path], unreadable: list[str]) -> Iterator[tuple[Path, Validation]]:
     for path in paths:
         try:
-            validations.append(read_document(path, Validation, SCHEMA))
+            yield path, read_document(path, Validation, SCHEMA)
         except Newer:
             unreadable.append(f"its result {path} is from a later farm: upgrade farm")
         except Unreadable:
             unreadable.append(f"its result {path} cannot be read: restore it, or remove it")
-    return validations, unreadable
-
-
-def _time_of(path: Path) -> datetime:
-    try:
-        return datetime.strptime(path.name, NAME)
-    except ValueError:
-        return datetime.min

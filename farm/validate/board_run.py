@@ -1,31 +1,38 @@
 """One board's validation, from connecting to its verdict."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from farm.audit import audit, sonames_to_probe
-from farm.catalog import Catalog
+from farm.audit import Contents, audit, sonames_to_probe
 from farm.devices import identity
-from farm.devices.probe import exported_symbols, probe
+from farm.devices.probe import exported_symbols, glance, probe
 from farm.devices.shell import Shell, link_lost
 from farm.devices.ssh import Network
 from farm.devices.workspace import Workspace, locked
+from farm.environment import bases, installing
+from farm.environment.parcel import Parcel, require_intact, upload_of
+from farm.environment.resolver import Resolver
 from farm.errors import FarmError, InputError, LabError
+from farm.kit import Destination
 from farm.model.board import BoardFacts, Device
-from farm.model.container import Labels
+from farm.model.container import LIBTORCH, PYTHON
+from farm.model.environment import Environment
 from farm.model.finding import Finding, printable
 from farm.model.result import DeviceResult
 from farm.model.target import Target
-from farm.selection.fitting import need_of
-from farm.validate import container, verdict
-from farm.validate.board_files import BoardFiles, InstallFailed, Packer, install
+from farm.onboard.releases import DEFAULT_PREFIX, members
+from farm.store import wheels
+from farm.validate import attribution, container, verdict
 from farm.validate.job import Job
-from farm.validate.subjects import Subject, Subjects
+from farm.validate.packing import Packer
 from farm.validate.suites import Collector, run_suites
 from farm.validate.verdict import Judgement
+
+COMPILING_BYTES = 200_000_000
 
 # A board's name, its stage, and a detail that changes often.
 OnProgress = Callable[[str, str, str], None]
@@ -36,10 +43,13 @@ class SharedSettings:
     """What every board's run shares."""
 
     network: Network
-    catalog: Catalog
-    subjects: Subjects
+    resolver: Resolver
     packer: Packer
     on_progress: OnProgress
+
+
+class Incompatible(Exception):
+    """With the audit's first error."""
 
 
 class BoardRun:
@@ -58,6 +68,7 @@ class BoardRun:
         result = DeviceResult(
             host=self._device.name,
             gpu=self._device.gpu,
+            whereabouts=attribution.whereabouts_of(self._device),
             uploaded_bytes=self._uploaded,
             seconds=round(time.monotonic() - started, 1),
             diagnoses=verdict.diagnoses(
@@ -73,13 +84,14 @@ class BoardRun:
         try:
             # Only until the tests start: one of them may be what took the board down.
             return self._shared.network.retrying("link-lost")(self._attempt)
-        except InstallFailed as failure:
-            self._learnt["detail"] = failure.output
-            return verdict.of_error(failure.error)
+        except Incompatible as refusal:
+            (finding,) = refusal.args
+            return Judgement("incompatible", finding.message, finding.code, finding.fix)
         except InputError as error:
             self.bad_input = error
             return verdict.of_error(error)
         except FarmError as error:
+            self._learnt["detail"] = error.details.get("output", "")
             if not self._reached:
                 return verdict.of_error(error, "unreachable")
             gone = error.code == "unreachable"
@@ -101,94 +113,137 @@ class BoardRun:
                 if job.image:
                     judgement = self._validate_image(workspace, facts, job.image)
                 else:
-                    judgement = self._validate(workspace, facts, None)
+                    judgement = self._validate(workspace, facts)
                 self._say("cleaning up")
                 return judgement
 
     def _probe(self, shell: Shell) -> BoardFacts:
         self._say("probing")
         facts = probe(shell)
-        differences = identity.differences(self._shared.catalog, self._device, facts)
+        differences = identity.differences(self._shared.resolver.catalog, self._device, facts)
         self._learnt.update(facts=facts, differences=differences)
         return facts
 
+    def _validate(self, workspace: Workspace, facts: BoardFacts) -> Judgement:
+        resolver, spec, shell = self._shared.resolver, self._job.spec, workspace.shell
+        found = glance(shell, DEFAULT_PREFIX)
+        board = resolver.board(spec, found)
+        self._learnt.update(kind=board.kind, asked=resolver.requirements(spec).digest)
+
+        def before_locking(base: Environment) -> None:
+            self._audit(shell, base, facts, board.target.python if spec.python else base.python)
+            if "torch" not in (each.name for each in bases.contents_of(base)):
+                message = "The suites need torch, and none of the wheels is torch."
+                raise InputError("usage", message, "Give its wheel too, with another --wheel.")
+            self._say("resolving dependencies")
+
+        environment = resolver.resolve(spec, found, before_locking)
+        parcel = self._shared.packer.for_environment(environment, self._job, facts.pythons)
+        self._learnt.update(environment=environment.id, requirements=environment.lock)
+        if environment.build and not self._job.is_trial:
+            failures = resolver.evidence(environment.build).standing_failures
+            self._learnt["gone"] = attribution.gone(failures, spec, self._device, facts.hostname)
+            with suppress(OSError):  # Then the result cannot be kept either, which is reported.
+                wheels.keep(resolver.store, environment.lock)
+        return self._try(workspace, parcel, facts.pythons.get(environment.python))
+
     def _validate_image(self, workspace: Workspace, board: BoardFacts, name: str) -> Judgement:
+        resolver = self._shared.resolver
         image, labels = container.bring(workspace.shell, name, self._say)
-        self._learnt.update(image=name, build=labels.build)
+        self._learnt.update(labels.model_dump(include={"build", "environment", "python"}))
+        self._learnt.update(image=name, requirements=labels.requirements)
         self._say("starting the container")
         with container.running(workspace, image) as inside:
             facts = self._learnt["facts"] = container.seen_from_inside(board, probe(inside.shell))
-            if not facts.compiler:  # Then no C++ will ever be linked in it.
-                built_in = tuple(suite for suite in self._job.built_in if suite != "link")
-                self._job = replace(self._job, built_in=built_in)
-            if not self._job.suites:
+            job = self._job = replace(self._job, has_compiler=bool(facts.compiler))
+            if not job.suites:
                 message = f"{name} has no compiler, which the link suite needs."
                 raise InputError("no-suites", message, "Make it with `farm image --dev`.")
-            return self._validate(inside, facts, labels)
+            built = []
+            if build := next((each for each in resolver.builds() if each.id == labels.build), None):
+                base = bases.of_build(resolver.store.use(build), resolver.board(job.spec, None))
+                self._audit(inside.shell, base, facts, labels.python)
+                built = base.built_wheels
+            else:
+                message = f"Build {labels.build} is not in this store, so is not audited."
+                warnings.warn(message, stacklevel=1)
+            self._say("resolving dependencies")
+            destination = Destination(labels.python, facts.machine, facts.glibc or "2.17")
+            parcel = self._shared.packer.for_image(labels, built, job, destination)
+            return self._try(inside, parcel, PYTHON, LIBTORCH if labels.libtorch else None)
 
-    def _validate(self, workspace: Workspace, facts: BoardFacts, image: Labels | None) -> Judgement:
-        shared, device = self._shared, self._device
+    def _audit(self, shell: Shell, base: Environment, facts: BoardFacts, python: str) -> None:
         self._say("auditing")
-        target = identity.actual_target(shared.catalog, device, facts)
-        if image:
-            subject, python = shared.subjects.for_image(image.build), image.python
-        else:
-            subject = shared.subjects.for_need(
-                need_of(shared.catalog, device, target, facts.machine)
-            )
-            python = device.python or subject.python or facts.system_python
-        self._learnt.update(build=subject.build, files=subject.files, python=python)
+        require_intact(base)
+        files = {file.name: file.sha256 for file in base.built}
+        self._learnt.update(build=base.build_id, files=files, python=python)
+        target = identity.actual_target(self._shared.resolver.catalog, self._job.spec, facts)
         target = target.model_copy(update={"python": python})
-        findings = self._learnt["findings"] = _audit(workspace.shell, subject, target, facts)
-        if error := next((each for each in findings if each.severity == "error"), None):
-            return Judgement("incompatible", error.message, error.code, error.fix)
+        self._learnt["findings"] = _findings(shell, bases.contents_of(base), target, facts)
+        for error in (each for each in self._learnt["findings"] if each.severity == "error"):
+            raise Incompatible(error)
 
-        self._say("resolving dependencies")
-        files = shared.packer.gather(subject, self._job, facts, python, image)
-        self._learnt["requirements"] = files.lock
-        self._ship(workspace, files)
-        return self._test(workspace)
+    def _try(
+        self, workspace: Workspace, parcel: Parcel, python: str | None, libtorch: str | None = None
+    ) -> Judgement:
+        """The installer stages the environment in the run's folder, and the suites run in it."""
 
-    def _ship(self, workspace: Workspace, files: BoardFiles) -> None:
         def count(size: int, left: int) -> None:
             self._uploaded += size
             self._say("uploading", f"{self._uploaded / 1e6:.0f} MB sent, {left / 1e6:.0f} to go")
 
+        job, description = self._job, parcel.description
         self._say("checking the upload cache")
-        paths = workspace.upload(files.uploads, files.unpacked_bytes, count)
-        there = dict(zip(files.uploads, paths, strict=True))
+        room = parcel.unpacked_bytes + COMPILING_BYTES * bool({"link", "nan"} & set(job.built_in))
+        uploads = [*parcel.files.values(), *map(upload_of, job.model_files)]
+        there = workspace.upload(uploads, room, count)
         self._say("installing")
-        install(workspace, files, there, self._job, lambda at: self._say("installing", at))
+        staged = installing.call(
+            workspace,
+            lambda stage: self._say("installing", stage),
+            action="try",
+            prefix=workspace.folder,
+            description=description,
+            files=dict(zip(parcel.files, there, strict=False)),
+            python=python,
+            has_gpu=self._device.gpu,
+        )
+        if members(description, "libtorch"):
+            libtorch = f"{staged['release']}/libtorch"
+        for_runner = job.for_runner(workspace.folder, libtorch, there[len(parcel.files) :])
+        judgement = self._test(workspace, staged["release"], for_runner)
+        if staged["failed_check"] and judgement.verdict in ("passed", "partial"):
+            raise installing.error_in(staged["failed_check"])
+        return judgement
 
-    def _test(self, workspace: Workspace) -> Judgement:
+    def _test(self, workspace: Workspace, release: str, for_runner: dict[str, Any]) -> Judgement:
         job = self._job
         self._say("testing")
         collector = Collector(job.suites, lambda test: self._say("testing", test))
         cut = None
         try:
-            run_suites(workspace, job.timeout, collector)
+            run_suites(workspace, release, for_runner, collector)
         except LabError as error:
             during = f" It was running {collector.running}." if collector.running else ""
             cut = LabError(error.code, error.message + during, error.fix)
             self._learnt["detail"] = "\n".join([cut.message, *collector.noise])
-        suites = self._learnt["suites"] = collector.suites
-        self._learnt["timings"] = tuple(map(job.described, collector.timings))
+        suites = collector.suites
+        checks = attribution.judged_checks(job.spec, self._device, suites, bool(cut))
+        timings = map(job.described, collector.timings)
+        self._learnt.update(suites=suites, checks=tuple(checks), timings=tuple(timings))
         return verdict.of_suites(suites, self._device.gpu, cut)
 
     def _say(self, stage: str, detail: str = "") -> None:
         self._shared.on_progress(self._device.name, stage, printable(detail))
 
 
-def _audit(
-    shell: Shell, subject: Subject, target: Target, facts: BoardFacts
+def _findings(
+    shell: Shell, contents: Sequence[Contents], target: Target, facts: BoardFacts
 ) -> tuple[Finding, ...]:
-    exports = exported_symbols(shell, sonames_to_probe(*subject.contents))
+    exports = exported_symbols(shell, sonames_to_probe(*contents))
     if not shell.device.gpu:  # Then it matters not which GPU the build is for, if any.
         target = target.model_copy(update={"cuda_archs": ()})
         facts = facts.model_copy(update={"capability": None})
-    audits = (
-        audit(each, target, facts, siblings=subject.contents, exports=exports)
-        for each in subject.contents
-    )
+    audits = (audit(each, target, facts, siblings=contents, exports=exports) for each in contents)
     # The wheel and libtorch hold the same libraries, and would say everything twice.
     return tuple({each.message: each for done in audits for each in done.findings}.values())

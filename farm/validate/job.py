@@ -5,87 +5,67 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import farm
+from farm.environment import user_tests
 from farm.errors import InputError, suggest
 from farm.files import sha256
-from farm.model.board import Device, Model
 from farm.model.result import PERF, SUITES, Timing
-from farm.requirements import files
-from farm.requirements.files import Requirements
-from farm.validate import user_tests
+from farm.model.spec import Spec
 
 ONBOARD = Path(farm.__file__).parent / "onboard"
 
 
 @dataclass(frozen=True)
 class Job:
-    built_in: tuple[str, ...] = SUITES
-    tests: tuple[Path, ...] = ()
-    models: tuple[Model, ...] = ()
-    requirements: tuple[str, ...] = ()  # What the user's tests import.
+    named: tuple[str, ...] = ()  # The suites that `--suite` names. Without any, all but perf run.
+    image: str | None = None
     test_timeout: float = 900
     timeout: float = 7200
     wait: float = 0  # For a board that another run holds.
     clean: bool = False
     trial: bool = False
-    requirement_files: tuple[Path, ...] = ()
-    refresh: bool = False
-    image: str | None = None
-    only: tuple[str, ...] = ()  # The suites that were named. Of a board's own, only those run.
-
-    def __post_init__(self) -> None:
-        names = [path.resolve().name for path in self.tests]
-        for name in {name for name in names if names.count(name) > 1}:
-            message = f"Two of the --tests are called {name}."
-            raise InputError("usage", message, "Name a folder that holds both.")
-        user_tests.pytest_options(self.tests)  # A faulty settings file shows before any upload.
-        for path in (*self.tests, *self.model_files):
-            if not path.exists():
-                raise InputError("no-such-file", f"There is no {path}.", "Check the path.")
-        self.wanted  # noqa: B018
-
-    @cached_property
-    def wanted(self) -> Requirements:
-        return files.read(self.requirement_files, self.requirements)
+    spec: Spec = field(default_factory=Spec)  # With only the tests and models that are to run.
+    has_compiler: bool = True  # An image may have none. Then no C++ will ever be built in it.
 
     @property
     def model_files(self) -> list[Path]:
-        return [path for model in self.models for path in (model.path, model.data) if path]
+        return [path for model in self.spec.models for path in (model.path, model.data) if path]
+
+    @property
+    def built_in(self) -> tuple[str, ...]:
+        """Naming only `user` or `model` leaves them all out."""
+        possible = {*SUITES, PERF} - (set() if self.has_compiler else {"link"})
+        return tuple(name for name in self.named or SUITES if name in possible)
 
     @property
     def suites(self) -> tuple[str, ...]:
-        checks_models = self.models and ("model" in self.only or PERF not in self.only)
-        return (*self.built_in, *["model"] * bool(checks_models), *["user"] * bool(self.tests))
+        checks_models = self.spec.models and ("model" in self.named or PERF not in self.named)
+        own = ["model"] * bool(checks_models) + ["user"] * bool(self.spec.tests)
+        return (*self.built_in, *own)
 
     @property
     def is_trial(self) -> bool:
         """What goes wrong in an image may be the image's fault, and speed is no fault at all."""
         return self.trial or bool(self.image) or self.suites == (PERF,)
 
-    def for_board(self, device: Device) -> "Job":
-        """With what the inventory declares for it."""
-
-        def runs(*suites: str) -> bool:
-            return not self.only or not set(suites).isdisjoint(self.only)
-
-        given = {path.resolve() for path in (*self.tests, *(model.path for model in self.models))}
-        tests = [path for path in device.tests or () if runs("user") and path not in given]
-        models = [m for m in device.models or () if runs("model", PERF) and m.path not in given]
-        declared = () if self.image else device.requirements or ()  # An image has its own.
-        return replace(
-            self,
-            tests=(*self.tests, *tests),
-            models=(*self.models, *models),
-            requirement_files=(*declared, *self.requirement_files),
-        )
+    def for_board(self, spec: Spec, flags: Spec) -> "Job":
+        """The tests and models of the flags always run, and the declared ones with their suite."""
+        if self.named and "user" not in self.named:
+            spec = replace(spec, tests=tuple(dict.fromkeys(map(Path.resolve, flags.tests))))
+        if self.named and {"model", PERF}.isdisjoint(self.named):
+            spec = replace(spec, models=flags.models)
+        names = [path.name for path in spec.tests]
+        for name in {name for name in names if names.count(name) > 1}:
+            message = f"Two of the --tests are called {name}."
+            raise InputError("usage", message, "Name a folder that holds both.")
+        return replace(self, spec=replace(spec, requirement_files=()) if self.image else spec)
 
     def for_runner(
-        self, folder: PurePosixPath, gpu: bool, libtorch: bool, models: Sequence[PurePosixPath]
+        self, folder: PurePosixPath, libtorch: str | None, models: Sequence[PurePosixPath]
     ) -> dict[str, Any]:
         """The job file of farm/onboard/runner.py, once the archive is unpacked in `folder`.
 
@@ -95,14 +75,14 @@ class Job:
         return {
             "work": str(folder / "work"),
             "suites": self.built_in,
-            "gpu": gpu,
-            "libtorch": str(folder / "libtorch") if libtorch else None,
-            "tests": [str(folder / "user" / path.resolve().name) for path in self.tests],
-            "pytest_options": user_tests.pytest_options(self.tests),
+            "gpu": self.spec.gpu,
+            "libtorch": libtorch,
+            "tests": [str(folder / "user" / path.name) for path in self.spec.tests],
+            "pytest_options": user_tests.pytest_options(self.spec.tests),
             "models": [
                 asdict(model)
                 | {"path": there[model.path], "data": model.data and there[model.data]}
-                for model in self.models
+                for model in self.spec.models
             ],
             "check_models": "model" in self.suites,
             "test_timeout": self.test_timeout,
@@ -110,23 +90,24 @@ class Job:
         }
 
     def described(self, timing: Timing) -> Timing:
-        """With what, besides the build, could make it another."""
+        """Add what else than the build can change a timing: the model, and an image."""
         name = re.sub(r"(#\d+)?(-fp16)?$", "", timing.name)
         parts = [
             (sha256(model.path), model.data and sha256(model.data), model.inputs)
-            for model in self.models
+            for model in self.spec.models
             if model.path.name == name
         ]
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:16] if parts else None
         return timing.model_copy(update={"model_digest": digest, "in_image": bool(self.image)})
 
-    def pack(self, path: Path, with_cpp: bool = True) -> None:
+    def pack(self, path: Path) -> None:
         """Zip the runner and the tests. The same files give the same bytes, so boards cache it."""
         with zipfile.ZipFile(path, "w") as archive:
             ours = [path for path in ONBOARD.rglob("*.*") if "__pycache__" not in path.parts]
-            ours = [path for path in ours if with_cpp or path != ONBOARD / "suites/nan/test_cpp.py"]
+            if not self.has_compiler:
+                ours.remove(ONBOARD / "suites/nan/test_cpp.py")
             trees: list[tuple[str, Path, Iterable[Path]]] = [("onboard", ONBOARD, sorted(ours))]
-            trees += [(f"user/{p.resolve().name}", p, user_tests.files(p)) for p in self.tests]
+            trees += [(f"user/{p.name}", p, user_tests.files(p)) for p in self.spec.tests]
             for name, root, members in trees:
                 for file in members:
                     member = zipfile.ZipInfo(str(name / file.relative_to(root)))
@@ -143,12 +124,7 @@ def named_suites(typed: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in known if name in names)
 
 
-def built_in_suites(named: Sequence[str]) -> tuple[str, ...]:
-    """Naming only `user` or `model` leaves them all out."""
-    return tuple(name for name in named or SUITES if name in (*SUITES, PERF))
-
-
 def require_something_to_run(jobs: Sequence[Job]) -> None:
     for name, option in (("user", "--tests"), ("model", "--model")):
-        if name in jobs[0].only and not any(name in job.suites for job in jobs):
+        if name in jobs[0].named and not any(name in job.suites for job in jobs):
             raise InputError("usage", f"The suite {name} has nothing to run.", f"Give {option}.")

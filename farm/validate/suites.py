@@ -65,10 +65,13 @@ class Collector:
                 self.ended = True
 
 
-def run_suites(workspace: Workspace, timeout: float, collector: Collector) -> None:
-    """Raises LabError if the run is cut short."""
-    device, python = workspace.shell.device, str(workspace.folder / "env/bin/python")
-    deadline = time.monotonic() + timeout + GRACE_SECONDS
+def run_suites(
+    workspace: Workspace, release: str, job: dict[str, Any], collector: Collector
+) -> None:
+    """`job` is as the runner's docstring describes it. Raises LabError if the run is cut short."""
+    device, python = workspace.shell.device, f"{release}/env/bin/python"
+    workspace.run(["sh", "-c", "cat >job.json"], stdin=json.dumps(job).encode())
+    deadline = time.monotonic() + job["timeout"] + GRACE_SECONDS
     with closing(workspace.start([python, "onboard/runner.py", "job.json"])) as runner:
         try:
             for line in runner.lines(deadline):

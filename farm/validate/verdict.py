@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from farm.errors import ArtifactError, FarmError, InputError, LabError
+from farm.errors import ArtifactError, FarmError, InputError, LabError, worst
 from farm.explain import explain
 from farm.model.result import PERF, CaseResult, Cause, DeviceResult, Outcome, SuiteResult, Verdict
 from farm.onboard.blame import LAB_FAULTS
 
 MAX_DIAGNOSES = 3
-_BAD_INPUT = ("no-build", "no-suites", "unsolvable-requirements", "needs-compiling", "foreign-cuda")
 
 
 @dataclass(frozen=True)
@@ -18,11 +17,12 @@ class Judgement:
     reason: str
     code: str | None = None
     fix: str | None = None
+    bad_input: bool = False
 
 
 def of_error(error: FarmError, verdict: Verdict | None = None) -> Judgement:
     verdict = verdict or ("failed" if isinstance(error, ArtifactError) else "error")
-    return Judgement(verdict, error.message, error.code, error.fix)
+    return Judgement(verdict, error.message, error.code, error.fix, isinstance(error, InputError))
 
 
 def of_suites(suites: Mapping[str, SuiteResult], gpu: bool, cut: FarmError | None) -> Judgement:
@@ -55,12 +55,7 @@ def diagnoses(suites: Mapping[str, SuiteResult], output: str) -> tuple[Cause, ..
 
 
 def exit_code(results: Iterable[DeviceResult]) -> int:
-    """A wrong artifact outranks a faulty lab, which outranks a board that no build fits."""
-    codes = {_exit_code(result) for result in results}
-    return next((kind.exit_code for kind in _RANKED if kind.exit_code in codes), 0)
-
-
-_RANKED = (ArtifactError, LabError, InputError)
+    return worst(map(_exit_code, results))
 
 
 def _exit_code(result: DeviceResult) -> int:
@@ -68,7 +63,7 @@ def _exit_code(result: DeviceResult) -> int:
         return 0
     if result.verdict in ("failed", "incompatible"):
         return ArtifactError.exit_code
-    return (InputError if result.code in _BAD_INPUT else LabError).exit_code
+    return (InputError if result.bad_input else LabError).exit_code
 
 
 def _having(suites: Mapping[str, SuiteResult], *outcomes: Outcome) -> list[tuple[str, CaseResult]]:

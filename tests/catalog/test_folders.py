@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from farm.catalog import Catalog, Request
+from farm.catalog import Catalog, Request, Wanted
 from farm.errors import InputError
 
 GUIDE = Path(__file__).parents[2] / "docs" / "extending.md"
@@ -34,7 +34,9 @@ def test_the_guides_examples(tmp_path):
     assert [each.key for each in robot.image.repositories] == [str(tmp_path / "keys/mirror.asc")]
     assert catalog.target("orin").platform == "jetpack-6.1"
 
-    newer = catalog.resolve(Request(target="thor", torch="2.16.1", companions=("torchvision",)))
+    newer = catalog.resolve(
+        Request(target="thor", torch="2.16.1", packages=[Wanted(name="torchvision")])
+    )
     assert newer.packages[1].source.tag == "v0.29.2"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from farm.catalog import Request, parse_switches
+from farm.catalog import Request, Wanted, parse_switches
 from farm.errors import InputError
 from farm.model.recipe import PinnedFile, Source
 
@@ -124,7 +124,11 @@ def test_both_build_systems(catalog):
 
 
 def test_companions_are_pinned_to_the_torch_that_is_built(catalog):
-    request = Request(target="orin", torch="2.4.1", companions=("torchaudio", "torchvision"))
+    request = Request(
+        target="orin",
+        torch="2.4.1",
+        packages=[Wanted(name="torchaudio"), Wanted(name="torchvision")],
+    )
     torch, vision, audio = catalog.resolve(request).packages
     assert (vision.source.tag, audio.source.tag) == ("v0.19.1", "v2.4.1")
     assert vision.env["PYTORCH_VERSION"] == audio.env["PYTORCH_VERSION"] == torch.version
@@ -136,7 +140,9 @@ def test_companions_are_pinned_to_the_torch_that_is_built(catalog):
     [("6.1", "2.3", True), ("6.1", "2.5", True), ("6.1", "2.6", False), ("6.0", "2.4", False)],
 )
 def test_torchaudio_gets_the_header_that_cuda_12_5_dropped(catalog, jetpack, torch, is_edited):
-    request = Request(target="orin", jetpack=jetpack, torch=torch, companions=("torchaudio",))
+    request = Request(
+        target="orin", jetpack=jetpack, torch=torch, packages=[Wanted(name="torchaudio")]
+    )
     assert ("flt-max" in catalog.resolve(request).packages[1].edits) == is_edited
 
 
@@ -148,7 +154,7 @@ def test_companions_for_a_vendors_wheel(catalog):
         python="3.6",
         torch_version=version,
         sources=WHEEL,
-        companions=("torchvision",),
+        packages=[Wanted(name="torchvision")],
     )
     recipe = catalog.resolve(request)
     torch, vision = recipe.packages

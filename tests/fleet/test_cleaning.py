@@ -42,11 +42,11 @@ def test_only_what_nothing_needs_goes_and_only_with_yes(fleet):
     fleet.declare("off", torch="2.2")
     plain = ("untried", "best", "installed", "previous", "by-hand", "served", "held", "stale")
     for age, name in enumerate(plain):
-        fleet.store(name, days_old=age, verdict=None if name == "untried" else "passed")
+        fleet.store(name, days_old=8 + age, verdict=None if name == "untried" else "passed")
     for age, (name, plan) in enumerate(
         [("o1", ORIN), ("o2", ORIN), ("x1", XAVIER), ("x2", XAVIER)]
     ):
-        fleet.store(name, days_old=age, **plan)
+        fleet.store(name, days_old=8 + age, **plan)
     put_on(fleet.boards["on"], "current", "installed")
     put_on(fleet.boards["on"], "previous", "previous")
     put_on(fleet.boards["on"], "current", "by-hand", "opt")
@@ -79,7 +79,7 @@ def test_only_what_nothing_needs_goes_and_only_with_yes(fleet):
 def test_an_index_loses_only_superseded_files_and_only_when_named(fleet):
     farm = fleet.farm
     for age, name in enumerate(("new", "old")):
-        fleet.store(name, name="torch", days_old=age)
+        fleet.store(name, name="torch", days_old=8 + age)
     assert farm("publish", "index", "--no-dependencies").code == 0
     assert farm("clean", "--no-boards", "--yes", "--json").json["removed"] == []
     removed = farm("clean", "--no-boards", "--yes", "--index=index", "--json").json["removed"]
@@ -89,13 +89,14 @@ def test_an_index_loses_only_superseded_files_and_only_when_named(fleet):
     assert wheel.with_name("index.html").read_text().count("<a ") == 1
 
 
-@pytest.mark.parametrize(("first", "left"), [("passed", 50), ("failed", 52)])
-def test_old_results_go_unless_the_standing_rests_on_them(fleet, first, left):
-    store, manifest = Store(fleet.farm.store), fleet.store("only", verdict=first)
+@pytest.mark.parametrize(("first", "left"), [("passed", 50), ("failed", 51)])
+def test_old_results_go_unless_the_status_rests_on_them(fleet, first, left):
+    store, manifest = Store(fleet.farm.store), fleet.store("only", verdict=first, days_old=8)
     for _ in range(51):
         _record(store, manifest, "partial" if first == "failed" else "passed")
     assert fleet.farm("clean", "--no-boards", "--yes").code == 0
-    assert (len(results.files(store, "only")), results.standing(store, manifest)) == (left, first)
+    state = fleet.farm("builds", "only", "--json").json["validation"]["state"]
+    assert (len(results.files(store, "only")), state) == (left, first)
 
 
 def test_without_an_inventory_nothing_is_guessed(fleet):
@@ -104,16 +105,16 @@ def test_without_an_inventory_nothing_is_guessed(fleet):
 
 
 def test_a_board_keeps_its_last_pass_however_often_others_have_run(fleet):
-    store, manifest = Store(fleet.farm.store), fleet.store("only", verdict=None)
+    store, manifest = Store(fleet.farm.store), fleet.store("only", verdict=None, days_old=8)
     for host in ["rover"] * 2 + ["arm"] * 51:
         _record(store, manifest, "passed", host)
     assert fleet.farm("clean", "--no-boards", "--yes").code == 0
-    assert [each.host for each in results.history(store, manifest)] == ["rover"] + ["arm"] * 50
+    assert [each.host for each in results.summary(store, manifest).runs] == ["rover"] + ["arm"] * 50
 
 
 def test_more_builds_than_open_files(fleet):
     for number in range(80):
-        fleet.store(f"b{number:02}", verdict=None, libtorch=False)
+        fleet.store(f"b{number:02}", verdict=None, libtorch=False, days_old=8)
 
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))

@@ -5,12 +5,13 @@ import pytest
 from farm.compare.speed import judge
 from farm.model.board import Model
 from farm.model.result import DeviceResult, Timing
-from farm.model.standing import standing_of
+from farm.model.spec import Spec
 from farm.store import Store, timings
 from farm.validate import Job
 from farm.validate.verdict import of_suites
 from tests.release.making import stored
 from tests.validate.samples import suite_of
+from tests.validate.test_status import status_of
 
 
 def timing(seed, slower=1, board=1, power_mode="MAXN", jitter=0.02):
@@ -66,7 +67,11 @@ def test_the_command_and_its_page(farm):
     assert ("<svg" in page, "&lt;matmul&gt;" in page, "<matmul>" in page) == (True, True, False)
     assert [farm("compare", *pair).code for pair in (("slow", "old"), ("old", "wrong"))] == [0, 1]
     stored(farm, "untried", verdict=None)
-    assert "No board has run both" in farm("compare", "old", "untried").out
+    untried = farm("compare", "old", "untried")
+    assert (untried.code, "No board has run untried" in untried.out) == (2, True)
+    assert "No board has run both" in farm("compare", "untried", "old").out
+    stored(farm, "cut", verdict="error")
+    assert farm("compare", "old", "cut").code == 4
     assert farm("compare", "old", "old", "--json").json["timings"] == []
 
 
@@ -74,16 +79,16 @@ def test_a_retrained_model_is_another(tmp_path):
     def digest(weights, name="policy.pt-fp16"):
         (path := tmp_path / "policy.pt").write_text(weights)
         timed = timing(1).model_copy(update={"name": name})
-        return Job(models=(Model(path, "1x28"),)).described(timed).model_digest
+        return Job(spec=Spec(models=(Model(path, "1x28"),))).described(timed).model_digest
 
     assert digest("a") == digest("a") != digest("b")
     assert digest("a", "matmul") is None
 
 
-def test_speed_has_no_part_in_a_verdict_or_a_standing():
+def test_speed_has_no_part_in_a_verdict_or_a_status():
     suites = dict.fromkeys(("cuda", "link", "nan"), suite_of("passed")) | {
         "perf": suite_of("failed")
     }
     verdict = of_suites(suites, True, None).verdict
     result = DeviceResult(host="b", verdict=verdict, reason="", suites=suites)
-    assert (verdict, standing_of([result]).state) == ("passed", "passed")
+    assert (verdict, status_of([result]).state) == ("passed", "passed")

@@ -9,8 +9,9 @@ from farm.devices.identity import declared_target
 from farm.errors import InputError
 from farm.model.board import Model
 from farm.model.manifest import Artifact
-from farm.selection.devices import request_of
+from farm.model.spec import Spec
 from farm.selection.fitting import fitting, need_of
+from farm.selection.specs import request_of, spec_of
 from farm.validate import Job
 from tests.support.projects import make_project
 from tests.support.sshd import free_port
@@ -64,6 +65,7 @@ def test_a_devices_own_win_then_its_groups_then_defaults(lab):
         ("a: {torch: 2.1}, b: {torch: 2.10}", "groups a and b, which disagree on `torch`"),
         ("a: {set: {X: 1}}, b: {set: {'torch:X': 0}}", "groups a and b, which disagree on `set X`"),
         ("a: {torch: 2.1}, A: {}", "duplicate key 'A'"),
+        ("a: {set: {USE_X=0}}", "the switch USE_X has its value inside its name"),
         ("a: {torch: newest}", "'newest' is not a release"),
         ("a: {wiht: x}", "unknown key 'wiht' in the group a"),
         ("a: {models: [{path: m, steps: many}]}", "not a number of steps"),
@@ -112,7 +114,7 @@ def test_build_and_matrix_agree_on_the_distinct_builds(farm, lab):
 
 def test_only_what_is_declared_constrains_a_build(lab):
     catalog, devices = Catalog.load(), load(lab)
-    recipe = catalog.resolve(request_of(catalog, devices["two"], offline=True))
+    recipe = catalog.resolve(request_of(catalog, spec_of(devices["two"], Spec()), offline=True))
     pins = tuple(identify(recipe, offline=True).pins.values())
 
     def build(name, *packages, **plan):
@@ -133,7 +135,7 @@ def test_only_what_is_declared_constrains_a_build(lab):
     ]
 
     def fit(device):
-        need = need_of(catalog, device, declared_target(catalog, device))
+        need = need_of(catalog, spec_of(device, Spec()), declared_target(catalog, device))
         return [each.id for each in fitting(builds, need)]
 
     assert fit(devices["two"]) == ["right", "early"]
@@ -147,12 +149,15 @@ def test_named_suites_leave_out_a_boards_other_checks(lab):
     (lab / "rover/checks").mkdir(parents=True)
     for name in ("rover/requirements.txt", "policy.pt2", "gait.pt"):
         (lab / name).write_text("six")
-    board = load(lab)["one"]
-    assert Job().for_board(board).suites == ("cuda", "link", "nan", "model", "user")
-    assert Job(("nan",), only=("nan",)).for_board(board).suites == ("nan",)
-    timed = Job(("perf",), only=("perf",)).for_board(board)
-    assert (timed.suites, len(timed.models), timed.is_trial) == (("perf",), 2, True)
-    assert Job(("link", "perf"), only=("link", "perf")).for_board(board).suites == ("link", "perf")
+
+    def job(*named):
+        return Job(named).for_board(spec_of(load(lab)["one"], Spec()), Spec())
+
+    assert job().suites == ("cuda", "link", "nan", "model", "user")
+    assert job("nan").suites == ("nan",)
+    timed = job("perf")
+    assert (timed.suites, len(timed.spec.models), timed.is_trial) == (("perf",), 2, True)
+    assert job("link", "perf").suites == ("link", "perf")
 
 
 def test_each_board_is_validated_with_its_own(fleet):
@@ -174,8 +179,13 @@ def test_each_board_is_validated_with_its_own(fleet):
     assert "\nnew$ env -i " in outcome.err
     assert "\nnew$ [as before] " in outcome.err
 
-    (bundled,) = fleet.farm("install", "--host=old", "--dry-run", "--json").json["devices"]
-    assert bundled["requirements"] == old["requirements"]
+    (bundled,) = fleet.farm("install", "--host=old", "--dry-run", "--unvalidated", "--json").json[
+        "devices"
+    ]
+    assert (bundled["requirements"], bundled["environment"]) == (
+        old["requirements"],
+        old["environment"],
+    )
     (run,) = fleet.farm("history", "--host=NEW", "--json").json["runs"]
     assert (run["build"], run["verdict"]) == ("new", "partial")
 

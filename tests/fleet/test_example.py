@@ -53,7 +53,8 @@ def roll_out(lab):
     assert lab("build", "--all").code == 0
     assert lab("validate", "--all", "--suite=user").code == 0
     assert "current" not in states(lab)[:2]
-    assert lab("install", "--all", "--batch=1").code == 0
+    # The arms' miniature torch cannot pass the built-in suites.
+    assert lab("install", "--all", "--batch=1", "--unvalidated").code == 0
     assert states(lab) == ["current"] * 3
 
 

@@ -13,6 +13,7 @@ from farm import kit
 from farm.errors import InputError, LabError
 from farm.files import sha256
 from farm.kit import Destination
+from farm.kit.wheels import Question, answer
 from tests.support.sshd import free_port
 from tests.validate.samples import tiny_wheel
 
@@ -36,15 +37,15 @@ def test_markers_are_evaluated_for_the_board(tmp_path):
     ]
     torch = tiny_wheel(tmp_path, requires=requires)
     vision = tiny_wheel(tmp_path, "torchvision", requires=["torch==1.0"])
-    found = versions(kit.dependencies([torch, vision], JETPACK_5, ["pytest"]))
+    found = versions(answer(Question(("pytest",)), [torch, vision], JETPACK_5))
     assert {"six", "idna", "tomli", "exceptiongroup"} <= found.keys()
     assert not {"triton", "scipy", "torch"} & found.keys()
 
 
 def test_numpy_suits_the_board_and_the_torch(tmp_path):
     torch = tiny_wheel(tmp_path)
-    (old,) = kit.dependencies([torch], JETPACK_4)
-    (recent,) = kit.dependencies([torch], Destination("3.10", "aarch64", "2.35"))
+    (old,) = answer(Question(()), [torch], JETPACK_4)
+    (recent,) = answer(Question(()), [torch], Destination("3.10", "aarch64", "2.35"))
     assert old.name == "numpy-1.19.4-cp36-cp36m-manylinux2014_aarch64.whl"
     assert recent.name.startswith("numpy-1.26.4-cp310")
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from filelock import FileLock
 
 import farm.onboard
-from farm.kit import Destination, dependencies, pip_wheel
+from farm.kit import Destination, pip_wheel
 from farm.kit.tools import uv
+from farm.kit.wheels import Question, answer
 from tests.support.published import TEST_CACHE, published_wheel
 
 ONBOARD = Path(farm.onboard.__file__).parent
@@ -74,7 +75,7 @@ def python_3_6_with(version):
         subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
         machine = Destination("3.6", platform.machine(), "2.27")
         torch = published_wheel(f"torch=={version}", "3.6.15", machine.machine)
-        wheels = [torch, *dependencies([torch], machine, ["pytest", "cmake", "setuptools"])]
+        wheels = [torch, *answer(Question(("pytest", "cmake", "setuptools")), [torch], machine)]
         pip = [folder / "bin/python", pip_wheel("3.6") / "pip"]
         subprocess.run([*pip, "install", "-q", "--no-index", "--no-compile", *wheels], check=True)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-RELEASES = ["4c350c6"]
+RELEASES = ["4c350c6", "13e7671"]
 
 
 @pytest.fixture(scope="session", params=RELEASES)

@@ -1,15 +1,26 @@
-"""Prints, a line each, what programs can rely on in the farm of the current folder."""
+"""Prints, a line each, what the user docs promise of the farm in the current folder."""
 
 import inspect
-import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import typer.main
 from pydantic import BaseModel
 
 sys.path.insert(0, "")
-farm, cli = import_module("farm"), import_module("farm.cli")
+cli = import_module("farm.cli")
+NAMES = {"farm.audit": ("audit", "read"), "farm.catalog": ("Catalog",)}
+METHODS = ("load", "target")
+# What users write, and what commands print as JSON.
+DOCUMENTS = {
+    "farm.model.board": ("Device", "BoardFacts"),
+    "farm.model.coverage": ("Coverage",),
+    "farm.model.finding": ("Finding",),
+    "farm.model.manifest": ("Manifest", "Artifact", "PinnedSource", "Usage"),
+    "farm.model.plan": ("Plan",),
+    "farm.model.result": ("Validation", "DeviceResult", "SuiteResult", "CaseResult", "Timing"),
+}
 
 
 def parameters(name, function):
@@ -20,37 +31,33 @@ def parameters(name, function):
         yield f"{name} {'requires' if each.default is each.empty else 'can do without'} {each.name}"
 
 
-def of_object(name, thing):
-    yield name
-    if inspect.isfunction(thing):
-        yield from parameters(name, thing)
-    elif inspect.isclass(thing):
-        if issubclass(thing, BaseModel):
-            yield from keys(name, thing)
-        elif "__init__" in vars(thing):
-            yield from parameters(name, thing.__init__)
-        for member, value in vars(thing).items():
-            if not member.startswith(("_", "model_")):
-                yield from of_object(f"{name}.{member}", value)
-
-
 def keys(name, model):
     for field, info in model.model_fields.items():
-        yield f"{name} has the key {info.alias or field}"
-        yield f"{name} {'requires' if info.is_required() else 'can do without'} {field}"
+        if not info.exclude:
+            yield f"{name} has the key {info.alias or field}"
+            yield f"{name} {'requires' if info.is_required() else 'can do without'} {field}"
     yield from (f"{name} has the key {field}" for field in model.model_computed_fields)
 
 
+def found(listed):
+    for module, names in listed.items():
+        with suppress(ModuleNotFoundError):  # An earlier release lacks it.
+            things = vars(import_module(module))
+            yield from ((f"{module}.{name}", things[name]) for name in names if name in things)
+
+
 def lines():
-    for module in pkgutil.iter_modules(farm.__path__, "farm."):
-        if module.ispkg:
-            package = import_module(module.name)
-            for name in getattr(package, "__all__", ()):
-                yield from of_object(f"{module.name}.{name}", getattr(package, name))
-    for module in pkgutil.iter_modules(import_module("farm.model").__path__, "farm.model."):
-        for name, thing in vars(import_module(module.name)).items():
-            if getattr(thing, "__module__", "") == module.name and hasattr(thing, "model_fields"):
-                yield from keys(name, thing)
+    for name, thing in found(NAMES):
+        if inspect.isclass(thing):
+            for method in METHODS:
+                yield from parameters(f"{name}.{method}", getattr(thing, method))
+        else:
+            yield from parameters(name, thing)
+    for name, model in found(DOCUMENTS):
+        yield from keys(name, model)
+    for name, model in vars(import_module("farm.catalog.schema")).items():
+        if inspect.isclass(model) and issubclass(model, BaseModel):
+            yield from keys(f"the catalog's {name}", model)
     application = getattr(cli, "application", None) or cli._app
     for name, command in typer.main.get_command(application([])).commands.items():
         for parameter in command.params:

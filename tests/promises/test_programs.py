@@ -1,4 +1,4 @@
-"""A program written against a release keeps working."""
+"""A program that follows a release's user docs keeps working."""
 
 import subprocess
 import sys
@@ -15,7 +15,7 @@ def surface(tree):
 def test_every_name_parameter_flag_and_key_is_still_there(released):
     then, now = surface(released), surface(ROOT)
     assert {"farm validate --junit", "farm.audit.audit takes siblings"} <= then
-    assert "farm validate --trial" in now - then
+    assert "farm install --unvalidated" in now - then
     assert {line for line in then - now if " requires " not in line} == set()
 
     known = {line.partition(" requires ")[0] for line in then} | then

@@ -40,7 +40,7 @@ def lab(released, tmp_path_factory):
     subprocess.run([sys.executable, "-c", FILL_STORE, today.store], cwd=released, check=True)
     then = Farm(today.folder)
     then.env["PYTHONPATH"] = str(released)
-    assert "--trial" not in then("validate", "--help").out
+    assert "--unvalidated" not in then("install", "--help").out
     with Sshd(today.folder / "sshd") as sshd:
         write_inventory(today.folder / "inventory.yaml", sshd.device(python=PYTHON))
         yield then, today
@@ -91,7 +91,7 @@ def test_its_validation(lab):
     _, today = both(lab, "validate", *options)
     assert today["devices"][0]["verdict"] == "partial"
     store = Store(lab[1].store)
-    assert len(results.history(store, store.get("plain"))) == 2
+    assert len(results.summary(store, store.get("plain")).runs) == 2
 
 
 def test_its_bundle_and_its_install(lab):
@@ -99,9 +99,12 @@ def test_its_bundle_and_its_install(lab):
     bundle = then("bundle", "--build=good", "--no-interpreter", "--json").json["path"]
     (first,) = then("install", "--all", f"--bundle={bundle}", "--json").json["devices"]
     (again,) = today("install", "--all", f"--bundle={bundle}", "--json").json["devices"]
-    assert first["changed"] and (first | {"changed": False}).items() <= again.items()
+    assert first["changed"] and first.keys() <= again.keys()
+    assert (again["changed"], again["build"], again["path"]) == (False, "good", first["path"])
 
-    (upgraded,) = today("install", "--all", "--require=idna", "--json").json["devices"]
+    (upgraded,) = today("install", "--all", "--require=idna", "--unvalidated", "--json").json[
+        "devices"
+    ]
     previous = today.folder / "sshd/home/farm-torch/previous"
     assert (upgraded["ok"], upgraded["changed"]) == (True, True)
     assert json.loads((previous / "bundle.json").read_text())["build"] == "good"
@@ -112,7 +115,7 @@ def test_its_bundle_and_its_install(lab):
     assert today("status", "--json").json["devices"][0]["installed"] == "good"
 
 
-def test_commands_that_it_did_not_have(lab):
+def test_commands_that_read_its_store(lab):
     today = lab[1]
     runs = today("history", "--build=bad", "--json").json["runs"]
     assert [run["verdict"] for run in runs] == ["failed", "passed"]

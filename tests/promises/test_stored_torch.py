@@ -13,7 +13,7 @@ def test_a_package_is_built_against_it_with_no_torch_compiled(released, tmp_path
     then = {"PYTHONPATH": str(released)}
     then["FARM_CATALOG"] = str(released / "tests/build/miniature/catalog")
     old = workshop.build(env=then).json
-    assert "torch_build" not in old
+    assert not old.get("torch_build")
 
     ops = make_project(tmp_path / "ops", "ops", compiled=True, before="import torch")
     new = workshop("build", "--torch-from", old["id"], "--with", ops, "--json").json
@@ -24,7 +24,7 @@ def test_a_package_is_built_against_it_with_no_torch_compiled(released, tmp_path
     assert "compiling ops" in workshop.last_log()
     assert "compiling torch" not in workshop.last_log()
 
-    tag = workshop("image", "--build", old["id"], "--json").json["tag"]
+    tag = workshop("image", "--build", old["id"], "--unvalidated", "--json").json["tag"]
     try:
         script = "from importlib.metadata import version; print(version('torch'))"
         assert run("docker", "run", "--rm", tag, "python", "-c", script) == "2.6.0+debian13"

@@ -54,7 +54,16 @@ def test_both_compute_right_values_on_the_emulator(stack, emulator):
 def test_its_image_is_pushed_pulled_run_and_validated(stack):
     with registry(stack.folder / "registry") as address, board_with_docker(stack.folder):
         tag = f"{address}/robot:1"
-        made = stack("image", "--host=board", "-r", "requirements.txt", "--push", "--tag", tag)
+        made = stack(
+            "image",
+            "--host=board",
+            "-r",
+            "requirements.txt",
+            "--unvalidated",
+            "--push",
+            "--tag",
+            tag,
+        )
         assert made.code == 0
         run("docker", "rmi", tag)
         run("docker", "pull", tag)
@@ -69,7 +78,7 @@ def test_its_image_is_pushed_pulled_run_and_validated(stack):
 
 
 def test_a_cpp_program_is_built_from_the_dev_image(stack):
-    tag = stack("image", "--target=debian", "--dev", "--json").json["tag"]
+    tag = stack("image", "--target=debian", "--dev", "--unvalidated", "--json").json["tag"]
     try:
         script = "cmake -S /example -B /tmp/b && cmake --build /tmp/b && /tmp/b/hello_torch"
         options = ["--rm", "--network=none", f"--volume={ROOT}/examples/libtorch:/example:ro"]

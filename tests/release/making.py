@@ -3,7 +3,6 @@
 import platform
 import sys
 import tarfile
-from datetime import datetime, timezone
 
 from farm.files import sha256
 from farm.model.manifest import Artifact
@@ -54,6 +53,7 @@ def _libtorch(folder, text):
 
 
 def _record(store, manifest, verdict, host="board"):
+    """It is dated like its build."""
     cuda = {"partial": "skipped"}.get(verdict, verdict)
     result = DeviceResult(
         host=host,
@@ -64,4 +64,4 @@ def _record(store, manifest, verdict, host="board"):
         files={artifact.path.name: artifact.sha256 for artifact in manifest.artifacts},
         suites={"cuda": suite_of(cuda), "link": suite_of("passed"), "nan": suite_of("passed")},
     )
-    results.save(store, Validation(started=datetime.now(timezone.utc), devices=(result,)))
+    results.save(store, Validation(started=manifest.created, devices=(result,)))

@@ -1,6 +1,5 @@
 """Bundles, run by hand and by `farm install`, with this machine as the board."""
 
-import io
 import json
 import platform
 import signal
@@ -12,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from farm.onboard.suites import gpu_rules
-from farm.release import installer
+from farm.catalog import Catalog
+from farm.onboard import installer
 from tests.release.making import ORIN, PYTHON, XAVIER, stored
 from tests.release.tools import run
 from tests.support.sshd import Sshd, free_port, wait_until, write_inventory
@@ -107,7 +106,10 @@ def test_which_build_is_bundled(farm):
     stored(farm, "xavier", "failed", tag=ARM, **XAVIER)
     (farm.folder / "inventory.yaml").write_text("devices: {nx: {target: orin-nx, jetpack: 5.1.2}}")
 
-    made = farm("bundle", "--host=nx", "--require=tomli", "-o", "usb/", "--json").json
+    assert farm("bundle", "--host=nx", "--json").json["build"] == "good"
+    options = ["--host=nx", "--build=good", "--require=tomli", "-o", "usb/", "--json"]
+    assert farm("bundle", *options).json["error"]["code"] == "not-validated"
+    made = farm("bundle", *options, "--unvalidated").json
     assert made["path"] == str(farm.folder / "usb/torch-1.0-cp38-good.run")
     names = {name.split("/")[1].split("-")[0] for name in made["files"]}
     assert names == {"torch", "six", "numpy", "tomli", "pip", "setuptools", "libtorch"}
@@ -132,26 +134,28 @@ def test_which_build_is_bundled(farm):
         ({"capability": "7.2"}, "wrong-board"),
         ({"machine": "x86_64"}, "wrong-board"),
         ({"pythons": {"3.6": "/usr/bin/python3"}}, "no-interpreter"),
-        ({"disk_free_bytes": 999}, "disk-full"),
+        ({"l4t": "36.4.3"}, "wrong-board"),
+        ({"l4t": "35.1.0"}, "wrong-board"),
     ],
 )
 def test_a_board_that_cannot_take_it_is_refused_at_once(changes, code):
     description = {"machine": "aarch64", "cuda_archs": ["8.7"], "python": "3.8", "cuda": "11.4"}
-    description |= {"sha256": {}, "needs_bytes": 1000}
-    facts = {"machine": "aarch64", "capability": "8.7", "disk_free_bytes": 1000}
+    description |= {"build": "abc", "sha256": {}, "jetpack": "5.1.2"}
+    description["l4t"] = Catalog.load().l4t_versions("orin", "5.1.2")
+    facts = {"machine": "aarch64", "capability": "8.7", "l4t": "35.4.1"}
     facts |= {"pythons": {"3.8": "/usr/bin/python3"}, "cuda": "11.4"}
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as written:
-        written.write(gpu_rules.__file__, installer.GPU_RULES)
-    archive = zipfile.ZipFile(packed)
-
-    def check(facts):
-        installer.require_fit(archive, description, facts)
-        installer.require_means(description, facts)
-
-    check(facts)
+    installer.require_fit(description, facts)
+    installer.require_fit(description, facts | {"l4t": "35.99.0"})
     with pytest.raises(installer.Failure) as refusal:
-        check(facts | changes)
+        installer.require_fit(description, facts | changes)
     assert refusal.value.error["code"] == code
+
+
+def test_a_disk_that_cannot_take_it_is_refused_at_once(tmp_path):
+    installer.require_room(tmp_path / "absent", 1000)
+    with pytest.raises(installer.Failure) as refusal:
+        installer.require_room(tmp_path / "absent", 10**18)
+    assert refusal.value.error["code"] == "disk-full"
 
 
 @pytest.mark.full
@@ -168,7 +172,7 @@ def test_farm_install_on_a_fleet(farm):
         assert (board["ok"], board["build"]) == (True, "good")
         assert board["path"] == f"{sshd.home}/it's $(here)/current"
 
-        outcome = farm("install", "--host=board", "--build=broken", prefix)
+        outcome = farm("install", "--host=board", "--build=broken", "--unvalidated", prefix)
         assert (outcome.code, "Trying torch failed: no" in outcome.out) == (1, True)
         assert "Build broken is not validated" in outcome.err
     python = Path(board["path"], "env/bin/python")

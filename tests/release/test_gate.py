@@ -32,7 +32,9 @@ def test_a_newer_manifest_is_called_newer_whatever_its_keys(farm):
     assert farm("builds", "abc", "--json").json["error"]["code"] == "newer-manifest"
 
 
-@pytest.mark.parametrize("command", [("bundle", "--json"), (*PUBLISH, "--unvalidated")])
+@pytest.mark.parametrize(
+    "command", [("bundle", "--json", "--unvalidated"), (*PUBLISH, "--unvalidated")]
+)
 def test_a_manifest_without_artifacts_is_refused_by_name(farm, command):
     stored(farm, "abc")
     edit_manifest(farm, "abc", lambda manifest: manifest | {"artifacts": []})

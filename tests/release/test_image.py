@@ -46,7 +46,9 @@ def farm(tmp_path_factory):
 
 
 def image(farm, *options):
-    return farm("image", "--build=small", "-r", "requirements.txt", "--json", *options)
+    return farm(
+        "image", "--build=small", "-r", "requirements.txt", "--unvalidated", "--json", *options
+    )
 
 
 def validate(farm, tag):

@@ -3,9 +3,10 @@ import shlex
 
 import pytest
 
+from farm.catalog import Catalog
 from farm.errors import InputError
-from farm.model.board import Device
-from farm.release.matrix import MAX_JOBS, require_room
+from farm.model.spec import Spec
+from farm.release.matrix import MAX_JOBS, plan
 from tests.support.miniature import GIT_ENV, make_checkout
 
 FLEET = """
@@ -72,7 +73,7 @@ def test_a_release_that_one_board_cannot_have_names_the_board(fleet):
 
 
 def test_more_boards_than_a_matrix_holds():
-    devices = [Device(name=f"b{n}", address="b", target="orin") for n in range(MAX_JOBS + 1)]
-    require_room(devices[1:])
+    specs = [Spec(host=f"b{n}", target="orin") for n in range(MAX_JOBS + 1)]
+    assert len(plan(Catalog.load(), specs[1:], exact=False).validations) == MAX_JOBS
     with pytest.raises(InputError, match="257 boards"):
-        require_room(devices)
+        plan(Catalog.load(), specs, exact=False)

@@ -21,6 +21,7 @@ BOARD = Destination("3.8", "aarch64", "2.31")
 class Shop:
     def __init__(self, folder):
         self.folder, self.index = folder, folder / "index"
+        self.place = "index"
         self.torch = tiny_wheel(folder, version="2.1.0+jp5.1.sm87", requires=["sympy==1.0"])
         for name in ("numpy", "sympy", "pip", "six", "idna", "nvidia_cublas_cu12"):
             self.add(name)
@@ -32,7 +33,7 @@ class Shop:
 
     def lock(self, text, *words, refresh=False, validated=()):
         data = text if isinstance(text, bytes) else text.encode()
-        (self.folder / "source.txt").write_text("--no-index\n--find-links index\n")
+        (self.folder / "source.txt").write_text(f"--no-index\n--find-links {self.place}\n")
         (self.folder / "wanted.txt").write_bytes(data)
         wanted = files.read([self.folder / "source.txt", self.folder / "wanted.txt"], words)
         return Locker(refresh).lock([self.torch], BOARD, wanted, validated)
@@ -114,13 +115,20 @@ def test_refusals(shop, text, words):
 
 
 def test_an_answer_stays_until_it_is_refreshed_and_needs_no_index(shop):
-    assert shop.added("six") == {"six==1.0"}
-    shop.add("six", "2.0")
-    assert shop.added("six") == {"six==1.0"}
-    assert shop.added("six", refresh=True) == {"six==2.0"}
-    for wheel in shop.index.iterdir():
-        wheel.unlink()
+    with served(shop.index) as (shop.place, _):
+        assert shop.added("six") == {"six==1.0"}
+        shop.add("six", "2.0")
+        assert shop.added("six") == {"six==1.0"}
+        assert shop.added("six", refresh=True) == {"six==2.0"}
     assert shop.added("# The same.\nsix") == {"six==2.0"}
+
+
+def test_a_wheel_that_changes_in_a_local_folder_is_seen(shop):
+    before = shop.lock("six")
+    rebuilt = sha256(shop.add("six", source="REBUILT = True"))
+    assert [each.sha256 for each in set(shop.lock("six")) - set(before) if each.name == "six"] == [
+        rebuilt
+    ]
 
 
 def test_another_machine_keeps_to_what_was_validated(shop):
@@ -128,10 +136,8 @@ def test_another_machine_keeps_to_what_was_validated(shop):
     shutil.rmtree(shop.folder / "cache")
     shop.add("six", "2.0")
     assert shop.added("six", validated=validated) == {"six==1.0"}
-    with pytest.warns(UserWarning, match=r"not what was validated: six==2\.0"):
-        assert shop.added("six>1", validated=validated) == {"six==2.0"}
-    with pytest.warns(UserWarning, match=r"not what was validated: idna==1\.0\.$"):
-        shop.lock("six\nidna", validated=validated)
+    assert shop.added("six>1", validated=validated) == {"six==2.0"}
+    assert shop.added("six\nidna", validated=validated) == {"six==1.0", "idna==1.0"}
 
 
 def test_pure_python_is_made_into_a_wheel_and_the_rest_is_sent_to_with(shop):
@@ -148,11 +154,9 @@ def test_pure_python_is_made_into_a_wheel_and_the_rest_is_sent_to_with(shop):
 def test_sdists_and_urls_are_asked_for_once(shop):
     make_sdist(make_project(shop.folder / "a", "plain"), "plain", shop.index)
     wheel = tiny_wheel(shop.folder / "web", "given")
-    with served(wheel.parent) as (url, _):
+    with served(wheel.parent) as (url, _), served(shop.index) as (shop.place, _):
         text = f"plain==0.3\nplain==0.2; python_version < '3.7'\ngiven @ {url}/{wheel.name}"
         first = shop.lock(text)
-    for file in shop.index.iterdir():
-        file.unlink()
     assert shop.lock(text) == first
     assert {"plain==0.3", "given==1.0"} <= set(map(str, first))
 

@@ -8,9 +8,10 @@ import pytest
 from farm.catalog import Catalog, Request
 from farm.errors import InputError, LabError
 from farm.model.result import DeviceResult
+from farm.model.spec import Spec
 from farm.selection.fitting import Need, fitting
 from farm.store import Store
-from farm.validate import Job, Subjects, exit_code
+from farm.validate import Job, exit_code
 from farm.validate.verdict import of_suites
 from tests.validate.samples import manifest_of, store_build, suite_of, tiny_wheel
 
@@ -50,9 +51,8 @@ def test_verdicts(suites, gpu, cut, verdict):
 )
 def test_exit_codes(verdicts, code):
     parts = (each.partition(":") for each in verdicts.split())
-    assert (
-        exit_code(DeviceResult(host="b", verdict=v, reason="", code=c) for v, _, c in parts) == code
-    )
+    found = (DeviceResult(host="b", verdict=v, reason="", bad_input=bool(c)) for v, _, c in parts)
+    assert exit_code(found) == code
 
 
 def test_the_newest_build_that_fits_is_chosen(tmp_path):
@@ -89,11 +89,10 @@ def test_the_choice_of_a_build_and_the_switches_go_by_the_audits_rule(tmp_path):
         resolve("6.2")
 
 
-def test_a_stored_file_that_has_changed_is_refused(tmp_path):
-    store = Store(tmp_path)
-    store_build(store, "abc").wheels[0].path.write_bytes(b"other")
-    with pytest.raises(InputError, match="not the file that was built"):
-        Subjects(store, "abc")
+def test_a_stored_file_that_has_changed_is_refused(farm):
+    store_build(Store(farm.store), "abc").wheels[0].path.write_bytes(b"other")
+    outcome = farm("validate", "--host=local", "--build=abc")
+    assert (outcome.code, "not the file that was built" in outcome.err) == (2, True)
 
 
 def test_the_users_tests_pack_alike_each_time_and_without_hidden_files(tmp_path):
@@ -103,7 +102,7 @@ def test_the_users_tests_pack_alike_each_time_and_without_hidden_files(tmp_path)
     for name in ("a.zip", "b.zip"):
         (tests / "test_mine.py").write_text("def test(): assert True")
         os.utime(tests / "test_mine.py", (len(packed) * 1e9,) * 2)
-        Job(tests=(tests,)).pack(tmp_path / name)
+        Job(spec=Spec(tests=(tests,))).pack(tmp_path / name)
         packed.append((tmp_path / name).read_bytes())
     names = zipfile.ZipFile(tmp_path / "a.zip").namelist()
     assert packed[0] == packed[1]

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from farm.store import Store, results
+from farm.store import Store
 from tests.support.sshd import Sshd, wait_until
 from tests.validate.samples import store_build, tiny_wheel
 from tests.validate.test_over_ssh import PYTHON, Stuck, finish
@@ -131,7 +131,7 @@ def test_a_trial_is_on_record_and_a_report_that_cannot_be_written_loses_nothing(
     code, board = lab.validate(test="def test_it(): assert False", options=options)
     assert (code, board["verdict"], kept(lab)) == (1, "failed", ["board"])
     assert "test_it" in (lab.folder / "r.html").read_text()
-    assert results.standing(Store(lab.farm.store), build) == "unvalidated"
+    assert lab.farm("builds", build.id, "--json").json["validation"]["state"] == "unvalidated"
 
 
 def test_a_board_that_has_finished_keeps_its_result_through_sigterm(lab, build):

@@ -13,7 +13,7 @@ import pytest
 from farm.files import sha256
 from farm.model.manifest import Artifact
 from farm.store import Store
-from farm.store.results import history
+from farm.store.results import summary
 from tests.support.relay import Relay
 from tests.support.sshd import Sshd, free_port, is_running, make_key, small_disk, wait_until
 from tests.validate.samples import manifest_of, store_build, tiny_wheel
@@ -80,7 +80,7 @@ def test_a_fleet_gets_a_verdict_each_and_is_left_as_it_was(lab):
     assert (no_fit["verdict"], no_fit["code"]) == ("error", "no-build")
     assert sorted(path.name for path in odd.iterdir()) == ["cache", "farm-cache"]
     assert list(lab.sshd.home.iterdir()) == [odd]
-    assert [result.host for result in history(Store(lab.farm.store), build)] == ["behind"]
+    assert [run.host for run in summary(Store(lab.farm.store), build).runs] == ["behind"]
     for report in ("junit.xml", "r.html", "s.md"):
         assert "has changed" in (lab.folder / "out" / report).read_text()
 

@@ -67,15 +67,14 @@ class Libtorch:
         if not path.exists():
             return None
         text = path.read_text(encoding="utf-8")
-        variables = {"pcfiledir": str(path.parent)}
+        variables = {"pcfiledir": shlex.quote(str(path.parent))}
 
         def expand(value: str) -> str:
             return re.sub(r"\$\{(\w+)\}", lambda match: variables[match.group(1)], value)
 
         for name, value in re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE):
             variables[name] = expand(value)
-        words = shlex.split(" ".join(re.findall(rf"^{field}:(.*)$", text, re.MULTILINE)))
-        return [expand(word) for word in words]
+        return shlex.split(expand(" ".join(re.findall(rf"^{field}:(.*)$", text, re.MULTILINE))))
 
 
 def abi_in(flags: str) -> int:

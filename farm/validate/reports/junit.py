@@ -56,7 +56,7 @@ def _case(owner: str, test: CaseResult) -> TestCase:
 
 def _properties(device: DeviceResult) -> dict[str, str]:
     facts = device.facts.model_dump(exclude_none=True) if device.facts else {}
-    known = {"verdict": device.verdict, "build": device.build, "python": device.python, **facts}
+    known = device.model_dump(include={"verdict", "build", "environment", "python"}) | facts
     return {
         name: " ".join(value) if isinstance(value, dict | tuple) else str(value)
         for name, value in {**known, **device.files}.items()

@@ -1,4 +1,4 @@
-"""The rule of standing, and the order and soundness of the results that it is given."""
+"""The rule of what is validated, and the order and soundness of the results that it is given."""
 
 import json
 from datetime import datetime, timedelta, timezone
@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from farm.model.evidence import Evidence
 from farm.model.result import SUITES, CaseResult, DeviceResult, SuiteResult, Validation
-from farm.model.standing import standing_of
+from farm.model.validation_status import for_publishing
 from farm.store import Store, results
 from farm.validate.verdict import of_suites
 from tests.validate.samples import facts_of, store_build
@@ -30,6 +31,13 @@ def run(host="a", gpu=True, facts=None, **suites):
         code=judged.code,
         reason="",
     )
+
+
+def status_of(runs, unreadable=()):
+    evidence = Evidence(unreadable=list(unreadable))
+    for each in runs:
+        evidence.add(each)
+    return for_publishing(evidence)
 
 
 GOOD, BAD, SKIPPED = ({"t": outcome} for outcome in ("passed", "failed", "skipped"))
@@ -70,7 +78,7 @@ XAVIER, ORIN = facts_of(capability="7.2"), facts_of(capability="8.7")
     ],
 )
 def test_examples(runs, state):
-    assert standing_of(runs).state == state
+    assert status_of(runs).state == state
 
 
 def runs_with(*outcomes):
@@ -93,7 +101,7 @@ def having(result, outcome):
     return {(name, t.test) for name, suite in result.suites.items() for t in suite.having(outcome)}
 
 
-# Any other failure would keep the standing failed, whatever became of this one.
+# Any other failure would keep the status failed, whatever became of this one.
 @given(PASSES, st.sampled_from([*SUITES, "user"]), st.booleans(), PASSES)
 def test_a_failure_stands_until_that_test_passes_on_that_board_and_device(
     before, suite, gpu, after
@@ -105,20 +113,20 @@ def test_a_failure_stands_until_that_test_passes_on_that_board_and_device(
         return later.host == failed.host and same_device and test in having(later, "passed")
 
     others = [later for later in after if not could_answer(later)]
-    assert standing_of([*before, failed, *others]).state == "failed"
+    assert status_of([*before, failed, *others]).state == "failed"
 
 
 @given(HISTORIES, runs_with("passed", "error").filter(lambda r: r.verdict == "error"), HISTORIES)
 def test_the_labs_faults_change_nothing(before, error, after):
-    assert standing_of([*before, error, *after]) == standing_of([*before, *after])
+    assert status_of([*before, error, *after]) == status_of([*before, *after])
 
 
 @given(HISTORIES)
 def test_passing_everything_again_clears_every_failure(history):
     everything = {name: {"t": "passed", "u": "passed"} for name in (*SUITES, "user")}
     again = [run(host, gpu, **everything) for host in "ab" for gpu in (True, False)]
-    assert standing_of([*history, *again]).state == "passed"
-    assert standing_of([*history, *again], ["one is empty"]).state == "failed"
+    assert status_of([*history, *again]).state == "passed"
+    assert status_of([*history, *again], ["one is empty"]).state == "failed"
 
 
 @pytest.fixture
@@ -132,7 +140,7 @@ def stored(tmp_path):
         validation = Validation(started=started, devices=[result.model_copy(update=about)])
         return results.save(store, validation)[0]
 
-    return save, lambda: results.assess(store, build)
+    return save, lambda: for_publishing(results.evidence(store, build))
 
 
 def test_a_result_dated_tomorrow_does_not_hide_todays_failure(stored):

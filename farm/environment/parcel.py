@@ -1,0 +1,99 @@
+"""An environment as the installer takes it: its files, what a board may lack, and a description."""
+
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from farm import kit
+from farm.catalog import Catalog
+from farm.devices.workspace import Upload
+from farm.errors import InputError
+from farm.model.environment import Environment, File
+from farm.wheel_files import modules, read_metadata
+
+_turn = threading.Lock()
+_upload_of = cache(Upload.of)
+_unpacked_bytes = cache(kit.unpacked_bytes)
+_modules = cache(modules)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    facts: Mapping[str, Any]
+    files: Mapping[str, Upload]  # Each under the key ROLE/NAME.
+
+    @property
+    def unpacked_bytes(self) -> int:
+        return sum(_unpacked_bytes(file.path) for file in self.files.values())
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The file bundle.json of a bundle and of a release."""
+        hashes = {key: file.sha256 for key, file in self.files.items()}
+        return {**self.facts, "needs_bytes": self.unpacked_bytes, "sha256": hashes}
+
+    def adding(self, role: str, *files: Upload) -> "Parcel":
+        return Parcel(self.facts, {**self.files, **{f"{role}/{f.name}": f for f in files}})
+
+
+def upload_of(path: Path, name: str | None = None) -> Upload:
+    """Each file is hashed once, however many boards it goes to."""
+    with _turn:
+        return _upload_of(path, name or path.name)
+
+
+def parcel_of(
+    environment: Environment, catalog: Catalog, pythons: Collection[str] | None
+) -> Parcel:
+    """`pythons` are those that the board has. None stands for its system's own."""
+    python, machine, build = environment.python, environment.machine, environment.build
+    require_intact(environment)
+    wheels = environment.built_wheels
+    facts: dict[str, Any] = {
+        "schema": 1,
+        "build": build.id if build else "wheels",
+        "python": python,
+        "machine": machine,
+        "system_site_packages": environment.system_site_packages,
+        "packages": {each.project: str(each.version) for each in map(read_metadata, wheels)},
+        "modules": [module for wheel in wheels for module in _modules(wheel)],
+        "requirements": [each.model_dump() for each in environment.lock],
+    }
+    if build:
+        plan = build.plan
+        facts |= plan.model_dump(include={"target", "jetpack", "cuda", "cuda_archs"})
+        facts["l4t"] = catalog.l4t_versions(plan.target, plan.jetpack)
+        if pythons is None:
+            pythons = [catalog.target(plan.target, plan.jetpack).system_python]
+    parcel = Parcel(
+        facts, {file.key: upload_of(file.path, file.name) for file in environment.files}
+    )
+    if python not in (pythons or ()):
+        parcel = parcel.adding("interpreter", upload_of(kit.interpreter_archive(python, machine)))
+    return with_distutils(parcel, destination_of(environment))
+
+
+def destination_of(environment: Environment) -> kit.Destination:
+    return kit.Destination(environment.python, environment.machine, environment.glibc)
+
+
+def with_distutils(parcel: Parcel, destination: kit.Destination) -> Parcel:
+    distutils = kit.distutils_wheel(destination)
+    return parcel.adding("distutils", upload_of(distutils)) if distutils else parcel
+
+
+def require_intact(environment: Environment) -> None:
+    for file in environment.built:
+        if not _is_intact(file):
+            message = f"{file.path} is missing, or is not the file that was built."
+            raise InputError("damaged-build", message, "Run its `farm build` with --rebuild.")
+    for file in (each for each in environment.files if not _is_intact(each)):
+        message = f"{file.path} has changed since the requirements were locked."
+        raise InputError("hash-mismatch", message, "Run the same command again.")
+
+
+def _is_intact(file: File) -> bool:
+    return file.path.is_file() and upload_of(file.path, file.name).sha256 == file.sha256

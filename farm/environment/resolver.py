@@ -1,0 +1,304 @@
+"""Resolves a Spec, a board's facts and the store to an Environment, or says why there is none."""
+
+import shlex
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from farm.catalog import Catalog
+from farm.environment import bases
+from farm.environment.bases import Board
+from farm.environment.checks import checks_of
+from farm.environment.parcel import destination_of, require_intact
+from farm.errors import FarmError, InputError
+from farm.model import validation_status as rule
+from farm.model.board import EMULATOR, BoardState
+from farm.model.environment import Environment
+from farm.model.evidence import Evidence, Tried
+from farm.model.lock import Lock
+from farm.model.manifest import Manifest
+from farm.model.spec import Spec
+from farm.model.validation_status import Demands, Status
+from farm.paths import store_dir
+from farm.requirements import files
+from farm.requirements.files import Requirements
+from farm.requirements.locking import Locker
+from farm.selection.fitting import Need, fitting, need_of
+from farm.store import Store, results, wheels
+
+MAX_WARNINGS = 5
+OR_A_WHEEL = ", or name a wheel with --wheel"
+Purpose = Literal[
+    "to validate",  # The newest build, whatever its status.
+    "validated",  # The newest that has passed.
+    "unvalidated",  # The newest that has not failed, or else the newest.
+    "to compare",  # The newest that has passed, or else the newest that has not failed.
+]
+T = TypeVar("T")
+
+
+class Assessed(NamedTuple):
+    build: Manifest
+    status: Status
+    environment: Environment | None = None  # Only one that is validated.
+
+
+class Resolver:
+    """It answers each question once, so that boards of one kind get the very same files."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        store: Store,
+        flags: Spec,
+        purpose: Purpose = "validated",
+        refresh: bool = False,
+    ) -> None:
+        self.catalog, self.store, self.flags, self.purpose = catalog, store, flags, purpose
+        if refresh and purpose == "validated":
+            self._warn(
+                "--refresh is ignored, since only what has passed is shipped. "
+                "Run `farm validate --refresh` first, or add --unvalidated."
+            )
+        self.locker = Locker(refresh and purpose != "validated")
+        self._answers: dict[Hashable, Any] = {}
+        self._turn = threading.RLock()
+        if flags.build is not None and flags.wheels:
+            raise InputError("usage", "--build and --wheel exclude each other.", "Give only one.")
+        self.named = None if flags.build is None else store.use(store.get(flags.build))
+        bases.read_wheels(flags.wheels)
+
+    def resolve(
+        self,
+        spec: Spec,
+        found: BoardState | None = None,
+        before_locking: Callable[[Environment], object] = lambda _: None,
+    ) -> Environment:
+        """Without `found`, the board is taken to be what its Spec says."""
+        board = self.board(spec, found)
+        if spec.wheels:
+            python = spec.python and board.target.python
+            base = self._once(("wheels", spec, board), bases.of_wheels, spec.wheels, python, board)
+        elif self.purpose == "to validate":
+            base = bases.of_build(self.store.use(self._fitting(spec, board)[0]), board)
+        else:
+            chosen = self.chosen(spec, board)
+            base = bases.of_build(self.store.use(chosen.build), board)
+            if chosen.environment and not self.locker.refresh:
+                return chosen.environment
+        before_locking(base)
+        return self._once(
+            ("locked", base.build_id, base.built, spec, board), self._locked, base, spec, board
+        )
+
+    def bare(self, build: Manifest, locks: bool) -> Environment:
+        """The build and, with `locks`, its own dependencies, for no board in particular."""
+        spec = Spec(**build.plan.model_dump(include={"target", "jetpack", "python"}))
+        board = Board.of(self.catalog, spec, None)
+        base = bases.of_build(build, board)
+        return self._locked(base, spec, board) if locks else base
+
+    def board(self, spec: Spec, found: BoardState | None) -> Board:
+        if self.named and not (spec.host or spec.target):
+            plan = self.named.plan
+            spec = replace(spec, target=plan.target, jetpack=plan.jetpack, python=plan.python)
+        return Board.of(self.catalog, spec, found)
+
+    def builds(self) -> list[Manifest]:
+        return self._once("builds", self.store.builds)
+
+    def evidence(self, build: Manifest) -> Evidence:
+        return self._once(("evidence", build.id), results.evidence, self.store, build)
+
+    def requirements(self, spec: Spec) -> Requirements:
+        asked = spec.requirement_files, spec.requirements
+        return self._once(("requirements", asked), files.read, *asked)
+
+    def require_validated(
+        self, build: Manifest, environment: str, spec: Spec, board: Board
+    ) -> None:
+        """For an environment that was resolved earlier, as that of a bundle."""
+        status = rule.of_build(self.evidence(build), spec.host)
+        if status.is_enough_for(build):
+            status = rule.of_environment(
+                self.evidence(build), environment, self._demands(spec, board)
+            )
+        if not status.is_enough_for(build):
+            self._refuse_or_warn(Assessed(build, status), spec, board)
+
+    def needed(self, spec: Spec, board: Board) -> Iterator[Manifest]:
+        """The build that `validate` would take, and then those that `install` might."""
+        builds = self._fitting(spec, board)
+        yield builds[0]
+        for build in builds:
+            evidence = self.evidence(build)
+            if not rule.of_build(evidence).is_enough_for(build):
+                continue
+            ids = [each for each, _ in self._tried(build, spec, board)] or [""]
+            statuses = (
+                rule.of_environment(evidence, each, self._demands(spec, board)) for each in ids
+            )
+            if any(status.state == "passed" for status in statuses):
+                yield build
+                if not evidence.incompatible:  # Or some board of this Spec takes an older one.
+                    return
+
+    def _fitting(self, spec: Spec, board: Board) -> list[Manifest]:
+        if self.named:
+            return [self.named]
+
+        def search() -> tuple[Need, list[Manifest]]:
+            need = need_of(self.catalog, spec, board.target, board.machine or "aarch64")
+            return need, fitting(self.builds(), need)
+
+        need, builds = self._once(("fitting", spec, board), search)
+        if not builds:
+            raise need.unmet(spec.host, OR_A_WHEEL * (self.purpose == "to validate"))
+        return builds
+
+    def chosen(self, spec: Spec, board: Board) -> Assessed:
+        builds = self._fitting(spec, board)
+        # Boards share the choice, unless one of them has found the chosen build incompatible.
+        for host in (None, spec.host):
+            chosen, newer = self._once(
+                ("choice", spec, board, host), self._choose, builds, spec, board, host
+            )
+            if spec.host not in self.evidence(chosen.build).incompatible:
+                break
+        for build, status, _ in newer[:MAX_WARNINGS]:
+            self._warn(f"Taking build {chosen.build.id}, and not {build.id}: {status.reason}.")
+        if (more := len(newer) - MAX_WARNINGS) > 0:
+            self._warn(f"{more} more newer builds are not validated either.")
+        if not chosen.environment:
+            self._refuse_or_warn(chosen, spec, board)
+        return chosen
+
+    def _choose(
+        self, builds: list[Manifest], spec: Spec, board: Board, host: str | None
+    ) -> tuple[Assessed, list[Assessed]]:
+        """The build to take, or the newest if none will do; and those that were passed over."""
+        seen: list[Assessed] = []
+        for build in builds:
+            try:
+                each = self._assess(build, spec, board, host)
+            except InputError as error:
+                if not seen:
+                    raise
+                each = Assessed(build, Status("failed", error.message))  # It is only a fallback.
+            if each.environment or (
+                self.purpose == "unvalidated" and each.status.state != "failed"
+            ):
+                return each, seen
+            seen.append(each)
+        usable = [each for each in seen if each.status.state != "failed"]
+        return (usable if usable and self.purpose == "to compare" else seen)[0], []
+
+    def _assess(self, build: Manifest, spec: Spec, board: Board, host: str | None) -> Assessed:
+        evidence, demands = self.evidence(build), self._demands(spec, board)
+        status, tried = rule.of_build(evidence, host), self._tried(build, spec, board)
+        last = rule.of_environment(evidence, tried[0][0] if tried else None, demands)
+        if not status.is_enough_for(build):
+            is_worse = last.state == "failed" and status.state != "failed"
+            return Assessed(build, last if is_worse else status)
+        # Requirements that are worded anew may still come to the very files that passed.
+        others = (rule.of_environment(evidence, each, demands) for each in evidence.environments)
+        if not tried and last.state != "passed" and all(s.state != "passed" for s in others):
+            return Assessed(build, last)
+        statuses = []
+        records: list[Tried | None] = [each for _, each in tried]
+        for record in records or [None]:
+            environment = self._with_lock(bases.of_build(build, board), spec, board, record)
+            statuses.append(rule.of_environment(evidence, environment.id, demands))
+            if statuses[-1].state == "passed":
+                self._warn_of_changes(
+                    environment.lock, (record.lock if record else evidence.last_clean_lock), demands
+                )
+                return Assessed(build, statuses[-1], environment)
+        return Assessed(build, statuses[0])
+
+    def _locked(self, base: Environment, spec: Spec, board: Board) -> Environment:
+        """It gets the lock that last passed, or else was last tried, or else a new one."""
+        tried = self._tried(base.build, spec, board) if base.build else []
+        return self._with_lock(base, spec, board, tried[0][1] if tried else None)
+
+    def _tried(self, build: Manifest, spec: Spec, board: Board) -> list[tuple[str, Tried]]:
+        """Those that passed with these requirements, the latest first; else the last one tried."""
+        asked = self.requirements(spec).digest
+        known = [
+            (environment, tried)
+            for environment, tried in self.evidence(build).environments.items()
+            if asked in tried.asked and board.machine in (None, tried.machine)
+        ]
+        known.sort(key=lambda item: item[1].recency, reverse=True)
+        return [item for item in known if any(item[1].passed.values())] or known[:1]
+
+    def _with_lock(
+        self, base: Environment, spec: Spec, board: Board, record: Tried | None
+    ) -> Environment:
+        wanted = self.requirements(spec)
+        base = replace(
+            base, asked=wanted.digest, machine=record.machine if record else base.machine
+        )
+        if record and not self.locker.refresh and (kept := wheels.find(self.store, record.lock)):
+            return replace(base, lock=kept)
+        near = (
+            record.lock
+            if record
+            else self.evidence(base.build).last_clean_lock
+            if base.build
+            else ()
+        )
+        require_intact(base)
+        return replace(
+            base, lock=self.locker.lock(base.built_wheels, destination_of(base), wanted, near)
+        )
+
+    def _demands(self, spec: Spec, board: Board) -> Demands:
+        checks = self._once(("checks", spec), checks_of, spec)
+        return Demands(board.kind, checks, bool(self.requirements(spec).digest))
+
+    def _refuse_or_warn(self, refused: Assessed, spec: Spec, board: Board) -> None:
+        message = f"Build {refused.build.id} is not validated: {refused.status.reason}."
+        is_usable = self.purpose == "to compare" and refused.status.state != "failed"
+        if is_usable or self.purpose == "unvalidated":
+            return self._warn(message)
+        command = shlex.join(self._command_to_validate(refused.build, spec, board))
+        raise InputError("not-validated", message, f"Run `{command}`, or add --unvalidated.")
+
+    def _command_to_validate(self, build: Manifest, spec: Spec, board: Board) -> Iterator[str]:
+        yield from ("farm", "validate", "--host", spec.host or "NAME", "--build", build.id)
+        is_usual = spec.host == EMULATOR or spec.inventory == Path("inventory.yaml").absolute()
+        options: list[tuple[str, object]] = [("--inventory", None if is_usual else spec.inventory)]
+        options += [("--store", self.store.root != store_dir() and self.store.root)]
+        options += [("--catalog", folder) for folder in self.catalog.own_folders]
+        options += [("-r", path) for path in self.flags.requirement_files]
+        options += [("--require", word) for word in self.flags.requirements]
+        yield from (word for flag, value in options if value for word in (flag, str(value)))
+        yield from ["--system-site-packages"] * board.system_site_packages
+
+    def _warn_of_changes(self, lock: Lock, passed: Lock, demands: Demands) -> None:
+        """A board with nothing beyond its build may get dependencies that no run has had."""
+        proven = {each.sha256 for each in passed}
+        changed = [str(each) for each in lock if each.sha256 not in proven and each.name != "pip"]
+        if passed and changed and not (demands.checks or demands.has_requirements):
+            self._warn(f"These are not what was validated: {', '.join(changed)}.")
+
+    def _warn(self, message: str) -> None:
+        if self.purpose != "to compare":
+            warnings.warn(message, stacklevel=1)
+
+    def _once(self, key: Hashable, work: Callable[..., T], *arguments: object) -> T:
+        """A refusal is remembered too."""
+        with self._turn:
+            if key not in self._answers:
+                try:
+                    self._answers[key] = work(*arguments)
+                except FarmError as error:
+                    self._answers[key] = error
+        answer: T | FarmError = self._answers[key]
+        if isinstance(answer, FarmError):
+            raise answer.with_traceback(None)
+        return answer

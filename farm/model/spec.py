@@ -1,0 +1,41 @@
+"""What one board should run: all that the inventory and the flags say about it, merged."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from farm.model.board import Model
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The flags alone are a Spec too. None means that nothing was said, and constrains nothing.
+
+    Boards that differ only in name have equal Specs, and so share all the work of resolving.
+    """
+
+    host: str | None = field(default=None, compare=False)
+    inventory: Path | None = None
+    gpu: bool = True
+
+    # What is built.
+    target: str | None = None
+    jetpack: str | None = None
+    python: str | None = None
+    torch: str | None = None
+    packages: tuple[str, ...] | None = None  # As `--with` takes them.
+    folder: Path | None = None  # Where the paths among `packages` start.
+    switches: tuple[tuple[str, str], ...] | None = None
+    sources: tuple[str, ...] = ()
+    torch_wheel: Path | None = None
+    torch_from: str | None = None
+
+    # What takes the place of the stored build that fits.
+    build: str | None = None
+    wheels: tuple[Path, ...] = ()
+
+    # What the board has beyond the build.
+    requirement_files: tuple[Path, ...] = ()
+    requirements: tuple[str, ...] = ()
+    system_site_packages: bool | None = None
+    tests: tuple[Path, ...] = ()
+    models: tuple[Model, ...] = ()

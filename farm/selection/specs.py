@@ -1,0 +1,59 @@
+"""The one place where the inventory and the flags are merged, and where a Spec asks for a build."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from farm.catalog import Catalog, Request
+from farm.catalog.switches import as_key
+from farm.errors import InputError
+from farm.model.board import Device
+from farm.model.spec import Spec
+from farm.selection.locations import with_source, with_torch_wheel
+from farm.selection.packages import with_packages
+
+
+def spec_of(device: Device, flags: Spec) -> Spec:
+    """--torch, --with and --python replace what is declared. The other flags add to it."""
+    switches = device.switches
+    if flags.switches:
+        switches = (switches or {}) | {as_key(key): value for key, value in flags.switches}
+    has_packages = bool("".join(flags.packages or ()).strip())  # A workflow passes a blank one.
+    models = {model.path.resolve() for model in flags.models}
+    return replace(
+        flags,
+        host=device.name,
+        inventory=device.inventory,
+        gpu=device.gpu,
+        target=device.target,
+        jetpack=device.jetpack,
+        python=flags.python or device.python,
+        torch=(flags.torch or "").strip() or device.torch,
+        packages=flags.packages if has_packages else device.packages,
+        folder=None if has_packages or not device.inventory else device.inventory.parent,
+        switches=None if switches is None else tuple(switches.items()),
+        requirement_files=(*(device.requirements or ()), *flags.requirement_files),
+        system_site_packages=flags.system_site_packages or device.system_site_packages,
+        tests=tuple(dict.fromkeys(map(Path.resolve, (*flags.tests, *(device.tests or ()))))),
+        models=(*flags.models, *(each for each in device.models or () if each.path not in models)),
+    )
+
+
+def request_of(catalog: Catalog, spec: Spec, offline: bool, base: Request | None = None) -> Request:
+    """`base` takes the place of the Spec's target and torch."""
+    if not base and spec.target:
+        base = Request(
+            target=spec.target, jetpack=spec.jetpack, python=spec.python, torch=spec.torch
+        )
+    if not base and spec.host:
+        message = f"{spec.host} has no target, so there is nothing to build for it."
+        raise InputError("usage", message, "List it in the inventory, with a `target`.")
+    if not base:
+        fix = "Give --target T, or --host, --group or --all for the inventory's boards."
+        raise InputError("usage", "Say what to build for.", fix)
+    # The wheel comes first, since it decides the Python that an sdist must be for.
+    request = with_torch_wheel(base, spec.torch_wheel) if spec.torch_wheel else base
+    request = request.model_copy(update={"switches": dict(spec.switches or ())})
+    request = with_packages(catalog, request, spec.packages or (), offline, spec.folder)
+    for location in spec.sources:
+        request = with_source(request, location)
+    return request
