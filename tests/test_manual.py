@@ -15,7 +15,7 @@ from tests.release.tools import ROOT, run
 from tests.support import stand_ins
 from tests.support.miniature import GIT_ENV
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WALKTHROUGH = (ROOT / "docs/walkthrough.md").read_text()
 SSH = """\
 Host orin

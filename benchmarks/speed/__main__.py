@@ -23,6 +23,9 @@ GOALS = {
     "builds_seconds": "under 2",
     "history_seconds": "under 2",
     "choice_seconds": "under 2",
+    "status_cpu_seconds": "10 or less",
+    "clean_cpu_seconds": "10 or less",
+    "choice_megabytes": "under 150",
 }
 PARTS = {
     "builds": whole_builds.of_debian,
@@ -31,6 +34,7 @@ PARTS = {
     "container": container.measure,
     "status": many.boards,
     "store": many.builds,
+    "scale": many.scale,
 }
 
 

@@ -28,7 +28,9 @@ def measure() -> dict[str, Figure]:
     with tempfile.TemporaryDirectory() as name, registry(Path(name, "registry")) as address:
         folder, tag = Path(name), f"{address}/torch"
         (folder / "bundle").mkdir()
-        farm(f"bundle --build {build} --require idna==3.9 --output {folder}/bundle/torch.run")
+        farm(
+            f"bundle --build {build} --unvalidated --require idna==3.9 -o {folder}/bundle/torch.run"
+        )
         plain, plain_bytes = _plain(folder / "bundle")
 
         image = f"image --build {build} --tag {tag} --unvalidated --json"

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -209,13 +210,16 @@ class Resolver:
             return Assessed(build, last)
         statuses = []
         records: list[Tried | None] = [each for _, each in tried]
-        for record in records or [None]:
-            environment = self._with_lock(bases.of_build(build, board), spec, board, record)
+        # A board that was not asked may see the system's packages, as it did when it passed.
+        is_open = board.machine is None and spec.system_site_packages is None
+        may_see_system = is_open and bool(demands.checks or demands.has_requirements)
+        boards = [board, *[replace(board, system_site_packages=True)] * may_see_system]
+        for record, each in product(records or [None], boards):
+            environment = self._with_lock(bases.of_build(build, each), spec, each, record)
             statuses.append(rule.of_environment(evidence, environment.id, demands))
             if statuses[-1].state == "passed":
-                self._warn_of_changes(
-                    environment.lock, (record.lock if record else evidence.last_clean_lock), demands
-                )
+                passed = record.lock if record else evidence.last_clean_lock
+                self._warn_of_changes(environment.lock, passed, demands)
                 return Assessed(build, statuses[-1], environment)
         return Assessed(build, statuses[0])
 

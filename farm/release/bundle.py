@@ -43,7 +43,9 @@ def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None =
     parcel = parcel_of(environment, resolver.catalog, pythons)
     description = parcel.description
     description["needs_bytes"] += sum(file.size for file in parcel.files.values())
-    description["system_site_packages"] = spec.system_site_packages
+    description["system_site_packages"] = (
+        environment.system_site_packages or spec.system_site_packages
+    )
     description["unvalidated"] = not resolver.chosen(spec, resolver.board(spec, None)).environment
     path = expand_home(output).absolute()
     if path.is_dir() or output.endswith("/"):

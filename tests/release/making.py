@@ -52,9 +52,9 @@ def _libtorch(folder, text):
     return Artifact(kind="libtorch", name="libtorch", version="1.0", path=path, sha256=sha256(path))
 
 
-def _record(store, manifest, verdict, host="board"):
+def _record(store, manifest, verdict, host="board", **changes):
     """It is dated like its build."""
-    cuda = {"partial": "skipped"}.get(verdict, verdict)
+    cuda = {"partial": "skipped", "incompatible": "skipped"}.get(verdict, verdict)
     result = DeviceResult(
         host=host,
         verdict=verdict,
@@ -64,4 +64,5 @@ def _record(store, manifest, verdict, host="board"):
         files={artifact.path.name: artifact.sha256 for artifact in manifest.artifacts},
         suites={"cuda": suite_of(cuda), "link": suite_of("passed"), "nan": suite_of("passed")},
     )
+    result = result.model_copy(update=changes)
     results.save(store, Validation(started=manifest.created, devices=(result,)))

@@ -1,0 +1,128 @@
+"""The real commands, store and installer, on boards where nothing is really unpacked or run.
+
+Each command is a process of its own, forked from this one so that it starts at once.
+"""
+
+import contextlib
+import json
+import os
+import platform
+import sys
+import types
+from pathlib import Path
+
+from farm import cli
+from farm.catalog import Catalog
+from farm.devices.ssh import Network
+from farm.environment import installing
+from farm.onboard import glance, installer, pruning
+from farm.onboard.releases import members
+from farm.release import install
+from farm.requirements.locking import Locker, lock_of
+from farm.validate import board_run
+from tests.release.making import PYTHON
+from tests.validate.samples import facts_of, tiny_wheel
+
+FACTS = facts_of(machine=platform.machine(), pythons={PYTHON: sys.executable}, system_python=PYTHON)
+KIND = FACTS.model_dump() | {"gpu": False}
+FAILING = {
+    "fail": ("cuda", "link", "nan", "user"),
+    "tests fail": ("user",),
+    "model fails": ("model",),
+}
+NOT_INSTALLED = "requirements fail"
+
+
+class Board:
+    """It is its own shell and its own workspace."""
+
+    disk = 0
+
+    def __init__(self, device, folder):
+        self.device, self.shell, self.folder = device, self, folder / device.name
+
+    def ask(self, script, question, *_, **__):
+        if script == "probe":
+            return FACTS.model_dump() if question == "facts" else {"symbols": {}}
+        asked = json.loads(question)
+        places = (each.replace("~", str(self.folder)) for each in asked["prefixes"])
+        return KIND | {"prefixes": [glance.look(each, asked["thorough"]) for each in places]}
+
+    def upload(self, uploads, *_):
+        return [each.path for each in uploads]
+
+    def close(self):
+        pass
+
+
+def _stage(release, description, files, python):
+    (release / "env/bin").mkdir(parents=True)
+    (release / "env/bin/python").touch()
+    for name in members(description, "wheels"):
+        (release / f"env/lib/python/site-packages/{Path(name).name}.dist-info").mkdir(parents=True)
+
+
+def _take_over(folder, outcome):
+    def call(where, on_stage, token="", **request):
+        request = json.loads(json.dumps(request, default=str))
+        action, prefix = request.pop("action"), Path(request.pop("prefix"))
+        if action != "try":
+            answer = installer.attempt(installer.ACTIONS[action], prefix, **request)
+        elif outcome == NOT_INSTALLED:
+            error = {"code": "install-failed", "message": "pip check failed.", "fix": "Mend it."}
+            answer = {"error": error, "status": 1, "output": ""}
+        else:
+            answer = {"release": "", "failed_check": None}
+        if "error" in answer:
+            raise installing.error_in(answer)
+        return answer
+
+    def run_suites(workspace, release, job, collector):
+        for suite in collector.suites:
+            usual = "error" if outcome == "error" else "passed"
+            its = "failed" if suite in FAILING.get(outcome, ()) else usual
+            result = {"suite": suite, "test": "t", "outcome": its}
+            collector.read(json.dumps({"event": "result", **result}))
+
+    def lock(self, built, destination, wanted, validated=()):
+        pins = (each.split("==") for each in wanted.named if each.startswith("dep=="))
+        return lock_of([folder / f"index/{name}-{v}-py3-none-any.whl" for name, v in pins])
+
+    def nothing(*_, **__):
+        pass
+
+    Network.open = lambda _, device: Board(device, folder)
+    Locker.lock = lock
+    board_run.locked = install.locked = lambda shell, *_: contextlib.nullcontext(shell)
+    board_run.run_suites, installing.call = run_suites, call
+    installer.stage, installer.kind_of_board = _stage, lambda: KIND
+    installer.check = installer.make_bytecode = installer.run = installer.say = nothing
+    installer.fcntl = types.SimpleNamespace(flock=nothing, LOCK_EX=0, LOCK_NB=0)
+    installer.signal = types.SimpleNamespace(signal=nothing, default_int_handler=0, SIG_IGN=0)
+    pruning.is_in_use = nothing
+
+
+class Simulation:
+    def __init__(self, farm):
+        self.farm, self.folder, self._catalog = farm, farm.folder, Catalog.load()
+        farm.env |= {"FARM_CACHE": str(farm.folder / "cache"), "DOCKER_HOST": "unix:///no"}
+        for version in ("1", "2"):
+            tiny_wheel(self.folder / "index", "dep", version=version)
+        cli.application([])  # It imports every command.
+
+    def __call__(self, *arguments, outcome="pass"):
+        """Returns the exit code and the JSON. `outcome` is how a validation is to end."""
+        printed = self.folder / "printed.json"
+        if not (child := os.fork()):
+            code = 99
+            try:
+                os.chdir(self.folder)
+                os.environ.update(self.farm.env)
+                Catalog.load = lambda *_: self._catalog
+                _take_over(self.folder, outcome)
+                with printed.open("w") as sys.stdout:
+                    code = cli.main([*arguments, "--json"])
+            finally:
+                os._exit(code)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return code, json.loads(printed.read_text())
