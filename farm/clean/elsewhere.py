@@ -36,7 +36,7 @@ def in_caches(
             reason = of_trees.get(folder.name) or busy or if_recent(folder)
             yield of_paths("source", folder.name, reason, folder)
     for folder in sorted(cache_dir().glob("downloads/[!.]*")):
-        name = next((file.name for file in folder.iterdir()), folder.name)
+        name = next((file.name for file in folder.glob("*")), folder.name)
         reason = of_files.get(folder.name) or busy or if_recent(folder)
         yield of_paths("download", name, reason, folder)
     for name in ("kit", "bases"):

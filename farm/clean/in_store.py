@@ -1,7 +1,7 @@
 """The store's builds, package builds, results, logs and leftovers."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -68,13 +68,12 @@ def _if_unfinished(package: Path, builds: Sequence[Manifest]) -> str | None:
     return None if was_used else if_recent(package)
 
 
-def locked_wheels(store: Store, kept: Iterable[Evidence], is_free: bool) -> Iterator[Item]:
+def locked_wheels(store: Store, kept: Sequence[Evidence], for_all: str | None) -> Iterator[Item]:
     needed = {w.sha256 for each in kept for tried in each.environments.values() for w in tried.lock}
     for folder in _inside(store, "wheels"):
         reason = "a kept build was validated with it" if folder.name in needed else None
-        reason = reason or if_recent(folder) or (None if is_free else IN_USE)
-        name = next((file.name for file in folder.iterdir()), folder.name)
-        yield of_paths("wheel", name, reason, folder)
+        name = next((file.name for file in folder.glob("*")), folder.name)
+        yield of_paths("wheel", name, reason or for_all or if_recent(folder), folder)
 
 
 def _old_results(store: Store, build: Manifest) -> Iterator[Item]:

@@ -60,9 +60,13 @@ def sweep(store: Store, catalog: Catalog, scope: Scope, removes: bool) -> list[I
         reasons = needed.reasons(resolver, answers, _remembered(store, builds, scope), busy)
         kept = [build for build in builds if build.id in reasons]
         caches_are_free = locks.enter_context(unheld(cache_hold()))
+        evidence = [resolver.evidence(build) for build in kept]
+        for_all_wheels = None if caches_are_free else in_store.IN_USE
+        if len(builds) < len(store.ids()) or any(each.unreadable for each in evidence):
+            for_all_wheels = "a build or result that this farm cannot read may need it"
         items = [
             *in_store.items(store, builds, reasons, is_free),
-            *in_store.locked_wheels(store, map(resolver.evidence, kept), caches_are_free),
+            *in_store.locked_wheels(store, evidence, for_all_wheels),
             *elsewhere.in_caches(kept, caches_are_free, scope.compiler_caches),
             *elsewhere.in_engine(store, reasons),
             *(item for root in scope.indexes for item in elsewhere.in_index(root, kept)),

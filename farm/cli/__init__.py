@@ -43,7 +43,8 @@ COMMANDS = (
     "clean",
 )
 USE_THE_CACHES = ("build", "validate", "matrix", "publish", "bundle", "image", "install", "status")
-NEVER_BLANK = ("--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store")
+NEVER_BLANK = {"--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store"}
+NEVER_BLANK |= {"--tests", "--index", "--inventory"}  # An empty path would be the current folder.
 INTERRUPTED = 130
 UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
 

@@ -22,7 +22,9 @@ GroupsOption = Annotated[
 AllFlag = Annotated[bool, typer.Option("--all", help="Every board in the inventory.")]
 PrefixOption = Annotated[
     str,
-    typer.Option("--prefix", metavar="DIR", help="On the board; a relative one is in its home."),
+    typer.Option(
+        "--prefix", metavar="DIR", help="Where the board's releases are. It may be relative."
+    ),
 ]
 AcceptNewKeysFlag = Annotated[
     bool,

@@ -37,7 +37,8 @@ def command(
             print_json(_document(builds, manifest))
         else:
             show(manifest, as_json)
-            out.print(f"Validation status: {': '.join(filter(None, _status(builds, manifest)))}.")
+            state, reason, _ = _status(builds, manifest)
+            out.print(f"Validation status: {state}{f', since {reason}' if reason else ''}.")
     else:
         removed = packages.remove_stack(builds, build)
         print_json({"removed": removed}) if as_json else out.print(f"Removed {removed}.")
@@ -111,7 +112,8 @@ def _status(store: Store, manifest: Manifest) -> Status:
 
 
 def _document(store: Store, manifest: Manifest) -> dict[str, object]:
-    return {**manifest.model_dump(), "validation": _status(store, manifest)._asdict()}
+    state, reason, _ = _status(store, manifest)
+    return {**manifest.model_dump(), "validation": {"state": state, "reason": reason}}
 
 
 def _row(manifest: Manifest) -> tuple[str, ...]:

@@ -77,7 +77,8 @@ def command(
     devices = choose(catalog, inventory, hosts, groups, everything)
     beyond = beyond_the_build(requirements, requirement_files, system_site_packages)
     purpose: Purpose = "unvalidated" if unvalidated else "validated"
-    resolver = Resolver(catalog, Store(store), Spec(build=build, **beyond), purpose, refresh)
+    flags = Spec(build=build, prefix=prefix, **beyond)
+    resolver = Resolver(catalog, Store(store), flags, purpose, refresh)
     rollout = Rollout(prefix, dry_run, accept_new_keys, batch, wait, _say)
     outcomes = install(devices, resolver, rollout, file)
     if exit_code(outcomes) and not dry_run:
@@ -140,7 +141,7 @@ def _print(outcome: Outcome, state: str) -> None:
     what = f", build {now.build}, environment {now.environment}" if now else ", no build"
     if outcome.changed and had and now:
         what += f", in place of build {had.build}" * (had.build != now.build)
-        changes = had.changes_to(now) or ["the same files, since its release is damaged"]
+        changes = had.changes_to(now) or ["another copy of the same files"]
         what += "".join(f"\n  {change}" for change in changes)
     out.print(Text.assemble(host, (state, "green"), what))
     if outcome.path:

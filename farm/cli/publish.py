@@ -1,5 +1,4 @@
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +6,7 @@ import typer
 from farm.catalog import Catalog
 from farm.cli.common import CatalogOption, JsonFlag, StoreOption, out, print_json, print_table
 from farm.environment.resolver import Resolver
+from farm.errors import InputError
 from farm.model.spec import Spec
 from farm.paths import expand_home
 from farm.release.publish import Publication, publish
@@ -14,7 +14,7 @@ from farm.store import Store
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Any web server can serve it.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Any web server can serve it.")],
     builds: Annotated[
         list[str] | None,
         typer.Option("--build", metavar="ID", help="Default: every validated build. Repeatable."),
@@ -33,6 +33,8 @@ def command(
 
     Example: farm publish /srv/www/torch
     """
+    if not folder.strip():
+        raise InputError("usage", "DIR is empty.", "Name a folder. A shell variable may be unset.")
     resolver = Resolver(Catalog.load(catalogs or ()), Store(store), Spec())
     done = publish(
         expand_home(folder).absolute(), resolver, builds or (), unvalidated, dependencies

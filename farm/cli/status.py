@@ -56,9 +56,11 @@ def command(
     """
     catalog = Catalog.load(catalogs or ())
     devices = choose(catalog, inventory, hosts, groups, everything or not (hosts or groups))
-    flags = Spec(**beyond_the_build(requirements, requirement_files, system_site_packages))
+    flags = Spec(
+        prefix=prefix, **beyond_the_build(requirements, requirement_files, system_site_packages)
+    )
     resolver = Resolver(catalog, Store(store), flags, "to compare")
-    found = status(devices, resolver, prefix, accept_new_keys)
+    found = status(devices, resolver, accept_new_keys)
     if as_json:
         print_json({"devices": found})
     else:

@@ -7,7 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from farm.catalog import Catalog
-from farm.cli.boards import AcceptNewKeysFlag, AllFlag, GroupsOption, HostsOption, choose
+from farm.cli.boards import (
+    AcceptNewKeysFlag,
+    AllFlag,
+    GroupsOption,
+    HostsOption,
+    PrefixOption,
+    choose,
+)
 from farm.cli.common import (
     CatalogOption,
     InventoryOption,
@@ -28,6 +35,7 @@ from farm.environment.resolver import Resolver
 from farm.errors import ArtifactError, InputError, LabError
 from farm.model.board import Model
 from farm.model.spec import Spec
+from farm.onboard.releases import DEFAULT_PREFIX
 from farm.store import Store
 from farm.validate import Job, exit_code, reports, validate
 from farm.validate.job import named_suites
@@ -85,6 +93,7 @@ def command(
     requirement_files: RequirementFilesOption = None,
     refresh: RefreshFlag = False,
     system_site_packages: SystemSitePackagesFlag = False,
+    prefix: PrefixOption = DEFAULT_PREFIX,
     models: Annotated[
         _Paths, _models("--model", "FILE", "A .pt2 or TorchScript model to run.", **_FILE)
     ] = None,
@@ -147,6 +156,7 @@ def command(
         build=build,
         wheels=tuple(wheels or ()),
         python=python,
+        prefix=prefix,
         tests=tuple(tests or ()),
         models=_paired(models or (), details, model_half),
         **beyond_the_build(requirements, requirement_files, system_site_packages),

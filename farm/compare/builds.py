@@ -93,13 +93,18 @@ def _verdicts(store: Store, *builds: Manifest) -> Iterator[Verdicts]:
     summaries = [results.summary(store, build) for build in builds]
     old, new = ({run.host: run.verdict for run in each.runs if not run.trial} for each in summaries)
     for host in sorted(old | new):
-        was_bad, is_bad = (
-            bool(each.evidence.failures.get(host)) or host in each.evidence.incompatible
-            for each in summaries
-        )
+        was_bad, is_bad = (_is_bad(each, host) for each in summaries)
         yield Verdicts(
             host=host, old=old.get(host), new=new.get(host), worse=is_bad and not was_bad
         )
+
+
+def _is_bad(summary: results.Summary, host: str) -> bool:
+    """A failure in an environment that the board has since left does not count."""
+    last = [run.environment for run in summary.runs if run.host == host and not run.trial][-1:]
+    failures = summary.evidence.failures.get(host, ())
+    has_failed = any(each.environment in (None, *last) for each in failures)
+    return has_failed or host in summary.evidence.incompatible
 
 
 def _speeds(store: Store, old: str, new: str) -> Iterator[Speed]:

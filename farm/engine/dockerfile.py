@@ -14,6 +14,7 @@ from farm.engine.buildx import Inputs
 from farm.engine.images import provide
 from farm.errors import without_secrets
 from farm.model.recipe import Package, Recipe, Repository
+from farm.onboard.staging import PIP_FLAGS
 
 
 def image_arguments(recipe: Recipe, cross: bool) -> dict[str, str]:
@@ -61,7 +62,7 @@ def image_inputs(
 ) -> Inputs:
     """The arguments, with the base images and repository keys that they name made ready."""
     image = recipe.image
-    arguments = image_arguments(recipe, cross)
+    arguments = image_arguments(recipe, cross) | {"PIP_FLAGS": " ".join(PIP_FLAGS)}
     arguments["BASE_IMAGE"] = provide(builder, image.base, "arm64", tell).reference
     if cross:
         host = provide(builder, image.host_base, "amd64", tell, "host_base")

@@ -24,12 +24,20 @@ def checks_of(spec: Spec) -> tuple[Check, ...]:
     return (*tests, *(_of_model(model, home) for model in spec.models))
 
 
+def is_gone(check: Check, spec: Spec) -> bool:
+    """Only the folder that its name starts from can tell."""
+    home = home_of(spec)
+    return check.home == _digest(str(home)) and not (home / check.name).exists()
+
+
 @cache
 def _of_tests(path: Path, home: Path) -> Check:
     sent = user_tests.files(_existing(path))
     content = [(str(file.relative_to(path)), sha256(file)) for file in sent]
     digest = _digest(content, user_tests.pytest_options([path]))
-    return Check(suite="user", name=os.path.relpath(path, home), digest=digest)
+    return Check(
+        suite="user", name=os.path.relpath(path, home), home=_digest(str(home)), digest=digest
+    )
 
 
 @cache
@@ -39,6 +47,7 @@ def _of_model(model: Model, home: Path) -> Check:
     return Check(
         suite="model",
         name=os.path.relpath(model.path.resolve(), home),
+        home=_digest(str(home)),
         digest=_digest(file, inputs, recording, model.steps, model.half),
         file=file,
         inputs=inputs,

@@ -60,6 +60,7 @@ def parcel_of(
         "system_site_packages": environment.system_site_packages,
         "packages": {each.project: str(each.version) for each in map(read_metadata, wheels)},
         "modules": [module for wheel in wheels for module in _modules(wheel)],
+        "asked": environment.asked,
         "requirements": [each.model_dump() for each in environment.lock],
     }
     if build:

@@ -1,5 +1,6 @@
 """Resolves a Spec, a board's facts and the store to an Environment, or says why there is none."""
 
+import os
 import shlex
 import threading
 import warnings
@@ -12,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from farm.catalog import Catalog
 from farm.environment import bases
 from farm.environment.bases import Board
-from farm.environment.checks import checks_of
+from farm.environment.checks import checks_of, home_of
 from farm.environment.parcel import destination_of, require_intact
 from farm.errors import FarmError, InputError
 from farm.model import validation_status as rule
@@ -23,6 +24,7 @@ from farm.model.lock import Lock
 from farm.model.manifest import Manifest
 from farm.model.spec import Spec
 from farm.model.validation_status import Demands, Status
+from farm.onboard.releases import DEFAULT_PREFIX
 from farm.paths import store_dir
 from farm.requirements import files
 from farm.requirements.files import Requirements
@@ -119,30 +121,29 @@ class Resolver:
         return self._once(("requirements", asked), files.read, *asked)
 
     def require_validated(
-        self, build: Manifest, environment: str, spec: Spec, board: Board
+        self, build: Manifest, environment: str, asked: str | None, spec: Spec, board: Board
     ) -> None:
-        """For an environment that was resolved earlier, as that of a bundle."""
-        status = rule.of_build(self.evidence(build), spec.host)
-        if status.is_enough_for(build):
-            status = rule.of_environment(
-                self.evidence(build), environment, self._demands(spec, board)
-            )
+        """For a bundle. `asked` is the hash of its requirements, or None if it does not say."""
+        evidence, demands = self.evidence(build), self._demands(spec, board)
+        status = rule.of_build(evidence, spec.host)
+        if status.is_enough_for(build) and asked == "" and demands.has_requirements:
+            status = Status("unvalidated", f"the bundle lacks the requirements of {spec.host}")
+        elif status.is_enough_for(build):
+            demands = demands._replace(has_requirements=bool(asked or demands.has_requirements))
+            status = rule.of_environment(evidence, environment, demands)
         if not status.is_enough_for(build):
             self._refuse_or_warn(Assessed(build, status), spec, board)
 
     def needed(self, spec: Spec, board: Board) -> Iterator[Manifest]:
         """The build that `validate` would take, and then those that `install` might."""
-        builds = self._fitting(spec, board)
+        builds, demands = self._fitting(spec, board), self._demands(spec, board)
         yield builds[0]
         for build in builds:
             evidence = self.evidence(build)
             if not rule.of_build(evidence).is_enough_for(build):
                 continue
-            ids = [each for each, _ in self._tried(build, spec, board)] or [""]
-            statuses = (
-                rule.of_environment(evidence, each, self._demands(spec, board)) for each in ids
-            )
-            if any(status.state == "passed" for status in statuses):
+            is_plain = not (demands.is_beyond_the_build or evidence.standing_failures)
+            if is_plain or self._assess(build, spec, board, None).environment:
                 yield build
                 if not evidence.incompatible:  # Or some board of this Spec takes an older one.
                     return
@@ -212,7 +213,7 @@ class Resolver:
         records: list[Tried | None] = [each for _, each in tried]
         # A board that was not asked may see the system's packages, as it did when it passed.
         is_open = board.machine is None and spec.system_site_packages is None
-        may_see_system = is_open and bool(demands.checks or demands.has_requirements)
+        may_see_system = is_open and demands.is_beyond_the_build
         boards = [board, *[replace(board, system_site_packages=True)] * may_see_system]
         for record, each in product(records or [None], boards):
             environment = self._with_lock(bases.of_build(build, each), spec, each, record)
@@ -269,17 +270,25 @@ class Resolver:
         is_usable = self.purpose == "to compare" and refused.status.state != "failed"
         if is_usable or self.purpose == "unvalidated":
             return self._warn(message)
-        command = shlex.join(self._command_to_validate(refused.build, spec, board))
+        command = shlex.join(self._command_to_validate(refused, spec, board))
         raise InputError("not-validated", message, f"Run `{command}`, or add --unvalidated.")
 
-    def _command_to_validate(self, build: Manifest, spec: Spec, board: Board) -> Iterator[str]:
-        yield from ("farm", "validate", "--host", spec.host or "NAME", "--build", build.id)
+    def _command_to_validate(self, refused: Assessed, spec: Spec, board: Board) -> Iterator[str]:
+        """A failure is cleared only on its own board, and by the tests or model that failed."""
+        failure = refused.status.failure
+        host = failure.host if failure else spec.host or "NAME"
+        yield from ("farm", "validate", "--host", host, "--build", refused.build.id)
         is_usual = spec.host == EMULATOR or spec.inventory == Path("inventory.yaml").absolute()
         options: list[tuple[str, object]] = [("--inventory", None if is_usual else spec.inventory)]
         options += [("--store", self.store.root != store_dir() and self.store.root)]
         options += [("--catalog", folder) for folder in self.catalog.own_folders]
+        options += [("--prefix", spec.prefix != DEFAULT_PREFIX and spec.prefix)]
         options += [("-r", path) for path in self.flags.requirement_files]
         options += [("--require", word) for word in self.flags.requirements]
+        if failure and (check := failure.check) and not check.declared:
+            flag = "--tests" if check.suite == "user" else "--model"
+            options += [(flag, os.path.relpath(home_of(spec) / check.name))]
+            options += [("--model-steps", check.steps)]
         yield from (word for flag, value in options if value for word in (flag, str(value)))
         yield from ["--system-site-packages"] * board.system_site_packages
 
@@ -287,7 +296,7 @@ class Resolver:
         """A board with nothing beyond its build may get dependencies that no run has had."""
         proven = {each.sha256 for each in passed}
         changed = [str(each) for each in lock if each.sha256 not in proven and each.name != "pip"]
-        if passed and changed and not (demands.checks or demands.has_requirements):
+        if passed and changed and not demands.is_beyond_the_build:
             self._warn(f"These are not what was validated: {', '.join(changed)}.")
 
     def _warn(self, message: str) -> None:

@@ -4,7 +4,6 @@ from farm.engine.buildx import Inputs
 from farm.kit.pythons import interpreter
 from farm.kit.wheels import pip_wheel
 from farm.model.recipe import Recipe
-from farm.onboard.staging import PIP_FLAGS
 
 
 def python_inputs(recipe: Recipe, cross: bool) -> Inputs:
@@ -17,5 +16,4 @@ def python_inputs(recipe: Recipe, cross: bool) -> Inputs:
 
 def installer_inputs(recipe: Recipe) -> Inputs:
     """For docker/scripts/install-wheels. Under the name `pip` it would change torch's image."""
-    pip = pip_wheel(recipe.target.python)
-    return Inputs({"PIP_FLAGS": " ".join(PIP_FLAGS)}, {"installer": pip.parent})
+    return Inputs(contexts={"installer": pip_wheel(recipe.target.python).parent})

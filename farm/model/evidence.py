@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from farm.model.lock import Lock
 from farm.model.result import PERF, SUITES, Check, DeviceResult
 
-RULE = 2  # Stores cache the evidence, so count this up with any change to this file.
+RULE = 3  # Stores cache the evidence, so count this up with any change to this file.
 INSTALL = "(install)"
 CLEAN_RUN = ""  # It stands among the digests of the checks that have passed.
 
@@ -132,6 +132,10 @@ class Evidence:
         tried = self.environments.setdefault(environment, Tried(result.requirements, machine))
         tried.asked.add(result.asked)
         tried.last_run = self.runs
+        if any(suite.failed for name, suite in result.suites.items() if name in SUITES):
+            # A requirement may be the cause, so a pass with other requirements proves nothing here.
+            tried.passed.clear()
+            return
         passed = tried.passed.setdefault(result.kind, {})
         passed |= {each.digest: each.name for each in result.checks if each.outcome == "passed"}
         if _is_clean(result):

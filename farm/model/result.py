@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, computed_field
@@ -113,6 +112,7 @@ class Check(Value):
 
     suite: Literal["user", "model"]
     name: Line  # Its path, from the inventory's folder.
+    home: str = ""  # A hash of that folder's path.
     digest: str  # Of all that could change its outcome.
     declared: bool = False  # Whether the inventory has it, and not only a flag.
     outcome: Outcome = "skipped"
@@ -128,15 +128,17 @@ class Check(Value):
         """Whether a pass of this clears that failure. `gone` has the paths that no longer exist."""
         if self.suite != failed.suite:
             return False
-        is_in_its_place = (
-            PurePosixPath(failed.name).is_relative_to(self.name) or failed.name in gone
-        )
+        start = "" if self.name == "." else f"{self.name}/"
+        rest = f"{failed.name}/".removeprefix(start)
+        is_inside = f"{failed.name}/".startswith(start) and not rest.startswith("../")
+        is_in_its_place = is_inside or failed.name in gone
         if self.suite == "user":
             return is_in_its_place or self.digest == failed.digest
         is_the_model = self.inputs == failed.inputs if self.file == failed.file else is_in_its_place
         is_as_long = self.steps == failed.steps or (self.steps or 0) >= (failed.steps or PASSES)
         is_as_strict = self.half >= failed.half and self.recorded >= failed.recorded
-        return is_the_model and is_as_long and is_as_strict
+        is_its_new_entry = is_in_its_place and self.declared and failed.declared
+        return is_as_long and (is_its_new_entry or (is_the_model and is_as_strict))
 
 
 class DeviceResult(Value):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from farm.model.board import Model
+from farm.onboard.releases import DEFAULT_PREFIX
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Spec:
     # What the board has beyond the build.
     requirement_files: tuple[Path, ...] = ()
     requirements: tuple[str, ...] = ()
-    system_site_packages: bool | None = None
+    system_site_packages: bool | None = None  # None keeps what the release in `prefix` has.
+    prefix: str = DEFAULT_PREFIX
     tests: tuple[Path, ...] = ()
     models: tuple[Model, ...] = ()

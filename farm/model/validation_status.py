@@ -13,6 +13,7 @@ State = Literal["passed", "partial", "failed", "unvalidated"]
 class Status(NamedTuple):
     state: State
     reason: str = ""  # Why it is not "passed".
+    failure: Failure | None = None  # The first of those that count against it.
 
     def is_enough_for(self, build: Manifest) -> bool:
         """A board without a GPU proves a build only if the build has no CUDA."""
@@ -25,6 +26,10 @@ class Demands(NamedTuple):
     kind: str  # The board's platform and GPU.
     checks: tuple[Check, ...]
     has_requirements: bool
+
+    @property
+    def is_beyond_the_build(self) -> bool:
+        return bool(self.checks or self.has_requirements)
 
 
 def of_build(evidence: Evidence, host: str | None = None) -> Status:
@@ -81,4 +86,4 @@ def for_publishing(evidence: Evidence) -> Status:
 def _failed(failures: Sequence[Failure]) -> Status:
     others = len(set(map(str, failures))) - 1
     more = f", and {others} more" if others else ""
-    return Status("failed", f"it failed validation ({failures[0]}{more})")
+    return Status("failed", f"it failed validation ({failures[0]}{more})", failures[0])

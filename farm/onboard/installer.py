@@ -166,8 +166,8 @@ def install(
     if description["system_site_packages"] is None:  # Nothing was said, so the board's stays.
         description["system_site_packages"] = bool(had and had.get("system_site_packages"))
     wanted = dict(description, environment=id_of(description))
-    is_same = had and had["environment"] == wanted["environment"] and not damage(current)
-    if had and is_same and (dry_run or works(current, board["gpu"])):
+    is_same = had and had["environment"] == wanted["environment"]
+    if had and is_same and not damage(current) and (dry_run or works(current, board["gpu"])):
         if had["build"] != description["build"] and not dry_run:  # Two builds, the same files.
             write(current / DESCRIPTION, json.dumps(dict(description, serial=had.get("serial", 0))))
         return answer(wanted, had, False)
@@ -189,10 +189,9 @@ def install(
         write(release / DESCRIPTION, json.dumps(dict(description, serial=serial)))
         # Robots lose power.
         run("Writing to the disk", "sync", "--file-system", release, blames_files=False)
-        # A broken install must not push out the last one that worked.
-        activate(
-            prefix, release, (prefix / "previous").exists() and not works(current, board["gpu"])
-        )
+        # A release that is broken, or is only being repaired, must not push out `previous`.
+        keeps = (prefix / "previous").exists() and (is_same or not works(current, board["gpu"]))
+        activate(prefix, release, bool(keeps))
     finally:
         prune(prefix)
     return answer(wanted, had, True)

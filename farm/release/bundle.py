@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pydantic import BaseModel
+
 from farm.catalog import Catalog
 from farm.devices.shell import program
 from farm.environment.parcel import Parcel, parcel_of, upload_of
@@ -29,6 +31,22 @@ exec python3 -I -B - "$0" "$@" <<'END_OF_INSTALLER'
 """
 
 
+class _Description(BaseModel, extra="allow"):
+    """What the installer needs of bundle.json. An earlier farm wrote none of the last two."""
+
+    build: str
+    target: str
+    jetpack: str | None
+    python: str
+    machine: str
+    cuda: str | None = None
+    cuda_archs: list[str]
+    packages: dict[str, str]
+    sha256: dict[str, str]
+    l4t: dict[str, bool] = {}
+    system_site_packages: bool | None = None
+
+
 @dataclass(frozen=True)
 class Made:
     path: Path
@@ -38,7 +56,7 @@ class Made:
 
 def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None = None) -> Made:
     """`output` is a file, or a folder for it. `interpreter` overrules whether Python goes in."""
-    environment = resolver.resolve(spec)
+    path, environment = expand_home(output).absolute(), resolver.resolve(spec)
     pythons = {None: None, True: [], False: [environment.python]}[interpreter]
     parcel = parcel_of(environment, resolver.catalog, pythons)
     description = parcel.description
@@ -47,7 +65,6 @@ def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None =
         environment.system_site_packages or spec.system_site_packages
     )
     description["unvalidated"] = not resolver.chosen(spec, resolver.board(spec, None)).environment
-    path = expand_home(output).absolute()
     if path.is_dir() or output.endswith("/"):
         version, python = next(iter(description["packages"].values())), environment.python
         path /= f"torch-{version}-cp{python.replace('.', '')}-{description['build']}.run"
@@ -63,7 +80,7 @@ def unpack(path: Path, folder: Path, catalog: Catalog) -> Parcel:
     """So a bundle that an earlier farm made is installed by today's installer."""
     try:
         with zipfile.ZipFile(path) as archive:
-            facts = dict(json.loads(archive.read(DESCRIPTION)))
+            facts = _Description.model_validate_json(archive.read(DESCRIPTION)).model_dump()
             hashes = facts.pop("sha256")
             files = {key: Path(archive.extract(key, folder)) for key in hashes}
     except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
@@ -75,8 +92,8 @@ def unpack(path: Path, folder: Path, catalog: Catalog) -> Parcel:
     for key in (key for key in hashes if uploads[key].sha256 != hashes[key]):
         raise _damaged(path, f"{key} has the wrong sha256")
     with suppress(InputError):  # The bundle may be for a board of somebody else's catalog.
-        facts.setdefault("l4t", catalog.l4t_versions(facts["target"], facts["jetpack"]))
-    return Parcel({"l4t": {}, "system_site_packages": None, **facts}, uploads)
+        facts["l4t"] = facts["l4t"] or catalog.l4t_versions(facts["target"], facts["jetpack"])
+    return Parcel(facts, uploads)
 
 
 def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState) -> Parcel:
@@ -88,7 +105,8 @@ def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState)
     hashes = {file.sha256 for file in parcel.files.values()}
     build = next((each for each in resolver.builds() if each.id == parcel.facts["build"]), None)
     if build and hashes.issuperset(each.sha256 for each in build.artifacts):
-        resolver.require_validated(build, id_of(parcel.description) or "", spec, board)
+        environment = id_of(parcel.description) or ""
+        resolver.require_validated(build, environment, parcel.facts.get("asked"), spec, board)
     elif parcel.facts.get("unvalidated"):
         message = "The bundle was made with --unvalidated."
         if resolver.purpose == "validated":

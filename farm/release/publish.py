@@ -11,7 +11,7 @@ from farm.model.manifest import Manifest
 from farm.model.validation_status import Status, for_publishing
 from farm.model.value import Value
 from farm.release import index
-from farm.store import Store, places
+from farm.store import Store, places, results
 from farm.wheel_files import read_metadata
 
 
@@ -40,8 +40,6 @@ def publish(
     """A failed build is published only if it is named, and with `unvalidated`."""
     store = resolver.store
     asked = {each.id: each for each in [*map(store.get, named)] or resolver.builds()}
-    if not asked:
-        raise InputError("no-build", f"There are no builds in {store.root}.", "Run `farm build`.")
     builds = sorted(resolver.builds(), key=lambda build: build.created)
     statuses = {build.id: for_publishing(resolver.evidence(build)) for build in builds}
     chosen, skipped = [], []
@@ -51,21 +49,21 @@ def publish(
             chosen.append(store.use(build))
         else:
             skipped.append(Skipped(build=build.id, reason=status.reason))
-    is_refused = bool(skipped and (named or not chosen))
+    is_refused = not chosen or bool(skipped and named)
     chosen = [] if is_refused else chosen
     locks = [_dependencies(resolver, build, with_dependencies) for build in chosen]
     releases, yanked = [], []
     if chosen or (root / index.PAGE).exists():
         with index.opened(root) as opened:
             places.remember(store, "indexes", str(root))
-            yanked = opened.yank(_reasons_to_yank(builds, statuses, chosen))
+            yanked = opened.yank(_reasons_to_yank(store, builds, statuses, chosen))
             for build, lock in zip(chosen, locks, strict=True):
                 _add(opened, build, lock)
             opened.put_on_top({a.sha256: b.created for b in builds for a in b.artifacts})
             releases = [_release(opened, *pair) for pair in zip(chosen, locks, strict=True)]
             record(store, root, builds, index.files(root))
     if is_refused:
-        raise _refusal(skipped[-1], yanked)
+        raise _refusal(store, skipped, yanked)
     return Publication(path=root, published=releases, skipped=skipped, yanked=yanked)
 
 
@@ -91,13 +89,18 @@ def _dependencies(resolver: Resolver, build: Manifest, are_wanted: bool) -> Lock
 
 
 def _reasons_to_yank(
-    builds: Sequence[Manifest], statuses: dict[str, Status], chosen: Sequence[Manifest]
+    store: Store,
+    builds: Sequence[Manifest],
+    statuses: dict[str, Status],
+    chosen: Sequence[Manifest],
 ) -> dict[str, str | None]:
     """By sha256. None lets a file be served again, as when a build that passed shares it."""
-    reasons: dict[str, str | None] = {}
-    for build in (each for each in builds if statuses[each.id].state == "failed"):
-        # The reason is public, so it names none of the user's boards or tests.
-        reasons |= {each.sha256: f"build {build.id} failed validation" for each in build.artifacts}
+    failed = results.failed_files(store)
+    failed |= {
+        a.sha256: b.id for b in builds if statuses[b.id].state == "failed" for a in b.artifacts
+    }
+    # The reason is public, so it names none of the user's boards or tests.
+    reasons: dict[str, str | None] = {k: f"build {v} failed validation" for k, v in failed.items()}
     for build in (*chosen, *(each for each in builds if statuses[each.id].is_enough_for(each))):
         reasons |= {each.sha256: None for each in build.artifacts}
     return reasons
@@ -119,13 +122,17 @@ def _release(opened: index.Index, build: Manifest, lock: Lock) -> Release:
     )
 
 
-def _refusal(last: Skipped, yanked: Sequence[Path]) -> InputError:
+def _refusal(store: Store, skipped: Sequence[Skipped], yanked: Sequence[Path]) -> InputError:
     withdrawn = f" Yanked: {', '.join(path.name for path in yanked)}." if yanked else ""
-    error = InputError(
-        "not-validated",
-        f"Nothing was published. Build {last.build} is not validated: {last.reason}.{withdrawn}",
-        f"Run `farm validate --build {last.build} --host NAME`, "
-        f"or publish it as it is with --build {last.build} --unvalidated.",
-    )
+    message = f"There are no builds in {store.root}.{withdrawn}"
+    error = InputError("no-build", message, "Run `farm build`.")
+    for last in skipped[-1:]:
+        error = InputError(
+            "not-validated",
+            f"Nothing was published. Build {last.build} is not validated: {last.reason}."
+            + withdrawn,
+            f"Run `farm validate --build {last.build} --host NAME`, "
+            f"or publish it as it is with --build {last.build} --unvalidated.",
+        )
     error.details["yanked"] = yanked
     return error

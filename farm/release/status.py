@@ -56,10 +56,10 @@ def survey(
     return on_each(network, devices, ask, AT_ONCE)
 
 
-def status(
-    devices: Sequence[Device], resolver: Resolver, prefix: str, accept_new_keys: bool
-) -> list[Status]:
-    answers = survey(resolver.store, devices, [prefix], accept_new_keys, thorough=True)
+def status(devices: Sequence[Device], resolver: Resolver, accept_new_keys: bool) -> list[Status]:
+    answers = survey(
+        resolver.store, devices, [resolver.flags.prefix], accept_new_keys, thorough=True
+    )
     return [_of_board(resolver, *pair) for pair in zip(devices, answers, strict=True)]
 
 

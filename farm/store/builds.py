@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -36,7 +36,7 @@ class Store:
     def builds(self) -> list[Manifest]:
         """Every build that can be read, newest first."""
         manifests = []
-        for build_id in self._ids():
+        for build_id in self.ids():
             try:
                 manifests.append(self._read(build_id))
             except InputError as error:
@@ -61,7 +61,7 @@ class Store:
     def remove(self, prefix: str) -> str:
         build_id = self._complete(prefix)
         with self.lock(build_id), self.scratch(build_id) as scratch:
-            self.folder(build_id).rename(scratch / "removed")
+            self._set_out(build_id, scratch / "removed")
         return build_id
 
     def lock(self, build_id: str) -> FileLock:
@@ -102,7 +102,7 @@ class Store:
 
         destination = self.subfolder("builds") / manifest.id
         if destination.exists():  # Rebuilt: the old results are not about these files.
-            destination.rename(scratch / "replaced")
+            self._set_out(manifest.id, scratch / "replaced")
         whole.rename(destination)
         return self._read(manifest.id)
 
@@ -124,11 +124,18 @@ class Store:
             ) from error
         return self.root / name
 
-    def _ids(self) -> list[str]:
+    def _set_out(self, build_id: str, to: Path) -> None:
+        from farm.store.results import remember_failure  # That module needs this one.
+
+        with suppress(InputError, OSError):  # Neither a bad manifest nor a full disk may stop it.
+            remember_failure(self, self._read(build_id))
+        self.folder(build_id).rename(to)
+
+    def ids(self) -> list[str]:
         return sorted(path.parent.name for path in self.root.glob(f"builds/*/{MANIFEST}"))
 
     def _complete(self, prefix: str) -> str:
-        matches = [known for known in self._ids() if prefix and known.startswith(prefix.lower())]
+        matches = [known for known in self.ids() if prefix and known.startswith(prefix.lower())]
         if len(matches) == 1:
             return matches[0]
         if matches:

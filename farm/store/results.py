@@ -16,6 +16,7 @@ from farm.files import write_whole
 from farm.model.evidence import RULE, Evidence
 from farm.model.manifest import Manifest
 from farm.model.result import SCHEMA, DeviceResult, Validation, Verdict
+from farm.model.validation_status import for_publishing
 from farm.model.value import Value
 from farm.store.builds import Store
 from farm.store.documents import Newer, Unreadable, read_document
@@ -61,6 +62,18 @@ def save(store: Store, validation: Validation) -> list[Path]:
 
 def evidence(store: Store, manifest: Manifest) -> Evidence:
     return summary(store, manifest).evidence
+
+
+def remember_failure(store: Store, manifest: Manifest) -> None:
+    """For a build that is about to be removed, so that `farm publish` can still yank its files."""
+    if for_publishing(evidence(store, manifest)).failure:
+        for artifact in manifest.artifacts:
+            write_whole(store.root / "failed" / artifact.sha256, manifest.id)
+
+
+def failed_files(store: Store) -> dict[str, str]:
+    """The build of each such file, by its sha256."""
+    return {note.name: note.read_text(encoding="utf-8") for note in store.root.glob("failed/[!.]*")}
 
 
 def summary(store: Store, manifest: Manifest) -> Summary:

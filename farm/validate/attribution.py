@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from farm.devices import inventory
-from farm.environment.checks import checks_of, home_of
+from farm.environment.checks import checks_of, is_gone
 from farm.model.board import EMULATOR, LOCAL, Device
 from farm.model.evidence import Failure
 from farm.model.result import CaseResult, Check, SuiteResult
@@ -26,16 +26,17 @@ def judged_checks(
     for name in (name for name in patterns if name in suites):
         checks = (check for check in checks_of(spec) if check.suite == name)
         shares = _shared_out(suites[name].tests, patterns[name])
-        for check, own, is_declared in zip(checks, shares, are_declared[name], strict=True):
-            # One of several folders may hold only data, or only tests for another kind of board.
-            is_idle = own.outcome == "skipped" and not (name == "user" and suites[name].passed)
+        pairs = list(zip(shares, are_declared[name], strict=True))
+        for check, (own, is_declared) in zip(checks, pairs, strict=True):
             outcome, failed = own.outcome, [test.test for test in own.having("failed")]
             if not failed and was_cut_short:
                 outcome = "error"
-            elif is_idle and not suites[name].having("passed", "failed", "error"):
+            elif not suites[name].having("passed", "failed", "error"):
                 outcome, failed = "failed", ["(no tests)"]
-            elif outcome == "skipped" and not is_idle:
-                outcome = "passed"
+            elif outcome == "skipped" and name == "user":
+                # One of several folders may hold only data, or tests for another kind of board.
+                beside = (other for other, too in pairs if too or not is_declared)
+                outcome = "passed" if any(other.passed for other in beside) else outcome
             found = {"outcome": outcome, "failed_test": next(iter(failed), "")}
             yield check.model_copy(update={**found, "declared": is_declared})
 
@@ -68,7 +69,10 @@ def _shared_out(tests: Sequence[CaseResult], patterns: Sequence[str]) -> list[Su
 
 def whereabouts_of(device: Device) -> tuple[str, ...]:
     """By these a board is known again after it has been renamed. They give no address away."""
-    places = (device.inventory and device.inventory.resolve(), (device.address, device.port))
+    places = (
+        device.inventory and device.inventory.resolve(),
+        (device.address, device.port, device.jump),
+    )
     return tuple(hashlib.sha256(str(each).encode()).hexdigest()[:12] for each in places if each)
 
 
@@ -81,8 +85,8 @@ def gone(failures: Sequence[Failure], spec: Spec, device: Device, hostname: str)
         hosts -= _names_in(device.inventory)
     else:
         hosts = set()
-    checks = {each.check.name for each in failures if each.check}
-    return tuple(sorted(hosts | {name for name in checks if not (home_of(spec) / name).exists()}))
+    checks = {each.check.name for each in failures if each.check and is_gone(each.check, spec)}
+    return tuple(sorted(hosts | checks))
 
 
 @cache

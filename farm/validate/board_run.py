@@ -24,7 +24,7 @@ from farm.model.environment import Environment
 from farm.model.finding import Finding, printable
 from farm.model.result import DeviceResult
 from farm.model.target import Target
-from farm.onboard.releases import DEFAULT_PREFIX, members
+from farm.onboard.releases import members
 from farm.store import wheels
 from farm.validate import attribution, container, verdict
 from farm.validate.job import Job
@@ -126,7 +126,7 @@ class BoardRun:
 
     def _validate(self, workspace: Workspace, facts: BoardFacts) -> Judgement:
         resolver, spec, shell = self._shared.resolver, self._job.spec, workspace.shell
-        found = glance(shell, DEFAULT_PREFIX)
+        found = glance(shell, spec.prefix)
         board = resolver.board(spec, found)
         self._learnt.update(kind=board.kind, asked=resolver.requirements(spec).digest)
 

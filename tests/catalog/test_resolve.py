@@ -103,7 +103,7 @@ def test_boards_that_run_the_same_binary_share_a_recipe(catalog, boards):
         ({"target": "orin", "torch": "2.4.9"}, "--torch 2.4.1"),
         ({"target": "orin", "python": "3.1"}, "--python 3.10"),
         ({"target": "debian", "python": "3.12"}, "only Python 3.13"),
-        ({"target": "orin", "companions": ["vision"]}, "Did you mean torchvision?"),
+        ({"target": "orin", "packages": [Wanted(name="vision")]}, "Did you mean torchvision?"),
         ({"target": "orin", "sources": {"torchaudio": Source(kind="git")}}, "--with torchaudio"),
     ],
 )

@@ -1,6 +1,8 @@
 """What may reach a board, and what farm says of it. Each case was once decided wrongly."""
 
 import json
+import os
+import shlex
 import shutil
 import zipfile
 
@@ -20,7 +22,7 @@ class Lab(Simulation):
         self.write(file, json.dumps({"devices": entries}))
 
     def write(self, name, text):
-        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text)
 
     def store(self, name, verdict="passed", days_old=30, **settings):
@@ -192,6 +194,8 @@ def test_rollback_from_is_safe_to_repeat_when_only_the_requirements_differ(lab):
         ["install", "--all", "--prefix", " "],
         ["bundle", "--host=a", "--build", ""],
         ["publish", "site", "--build", ""],
+        ["publish", ""],
+        ["validate", "--all", "--tests", ""],
     ],
     ids=" ".join,
 )
@@ -215,6 +219,106 @@ def test_a_bundle_is_held_to_the_rule_when_it_is_installed(lab):
     assert "made with --unvalidated" in lab.refusal("a", "--bundle", path, "--store=another")
     _record(Store(lab.farm.store), build, "passed")
     assert not lab.refusal("a", "--bundle", path)
+
+
+def test_a_bundles_own_requirements_must_have_passed_and_be_the_boards(lab):
+    lab.store("one")
+    make = ["bundle", "--build=one", "--no-interpreter", "--unvalidated", "-o"]
+    bare, more = lab(*make, "bare")[1]["path"], lab(*make, "more", "-r", "wanted.txt")[1]["path"]
+    assert "these requirements" in lab.refusal("a", "--bundle", more)
+    lab.validate()
+    lab.declare(a={"requirements": "wanted.txt"})
+    lab.validate()
+    assert not lab.refusal("a", "--bundle", more)
+    assert "lacks the requirements of a" in lab.refusal("a", "--bundle", bare)
+
+
+@pytest.mark.parametrize("text", ["[1]", '{"sha256": 5}', '{"sha256": {}}'])
+def test_a_bundle_with_a_strange_description_is_refused(lab, text):
+    with zipfile.ZipFile(lab.folder / "odd.run", "w") as archive:
+        archive.writestr("bundle.json", text)
+    assert lab("install", "--all", "--bundle=odd.run")[1]["error"]["code"] == "bad-bundle"
+
+
+def test_requirements_that_broke_a_built_in_suite_must_pass_again(lab):
+    lab.store("one")
+    lab.validate("a", "-r", "wanted.txt")
+    lab.validate("a", "-r", "wanted.txt", outcome="fail")
+    lab.validate()
+    assert (lab.refusal(), "these requirements" in lab.refusal("a", "-r", "wanted.txt")) == (
+        None,
+        True,
+    )
+
+
+def test_the_command_in_a_refusal_lifts_it(lab):
+    lab.store("one")
+    lab.declare(a={}, b={})
+    lab.validate("b", "--tests=checks", outcome="tests fail")
+    lab.write("ci/smoke/test_it.py", "def test_other(): pass")
+    lab.declare("ci/inventory.yaml", b={})
+    lab.validate("b", "--inventory=ci/inventory.yaml", "--tests=ci/smoke")
+    lab(*shlex.split(lab.install()["error"]["fix"].split("`")[1])[1:])
+    assert not lab.refusal()
+
+    lab.install("a", "--system-site-packages")
+    lab.declare(a={"requirements": "wanted.txt"})
+    lab(*shlex.split(lab.install("a", "--prefix=~/other")["error"]["fix"].split("`")[1])[1:])
+    assert not lab.refusal("a", "--prefix=~/other")
+
+
+def test_a_models_entry_can_be_corrected(lab):
+    lab.store("one")
+    lab.declare(a={"models": [{"path": "policy.pt", "inputs": "1x28"}]})
+    lab.validate(outcome="model fails")
+    lab.declare(a={"models": [{"path": "policy.pt", "inputs": "1x32"}]})
+    lab.validate()
+    assert not lab.refusal()
+
+
+def test_a_repair_keeps_the_release_to_roll_back_to(lab):
+    for age, name in enumerate(("second", "first")):
+        lab.store(name, days_old=age)
+    lab.install("a", "--build=first")
+    lab.install()
+    next(lab.folder.glob("a/farm-torch/current/env/lib/*/*/*.dist-info")).rmdir()
+    assert (lab.install()["changed"], lab.status()["previous"]) == (True, "first")
+
+
+def test_a_failed_build_is_yanked_even_once_it_is_removed(lab):
+    lab.store("one")
+    lab("publish", "site", "--no-dependencies")
+    lab.validate(outcome="fail")
+    lab("builds", "--remove", "one")
+    code, said = lab("publish", "site")
+    assert (code, len(said["yanked"])) == (2, 1)
+    assert "data-yanked" in next(lab.folder.glob("site/*/torch/index.html")).read_text()
+
+
+def test_compare_ignores_an_environment_that_was_given_up(lab):
+    lab.store("old")
+    lab.store("new", "failed")
+    lab.validate("a", "--build=old", "-r", "wanted.txt", outcome=NOT_INSTALLED)
+    lab.validate("a", "--build=old")
+    lab.validate("a", "--build=new", outcome="fail")
+    assert lab("compare", "old", "new", "--host=a")[0] == 1
+
+
+def test_clean_keeps_the_build_and_the_wheels_that_install_would_take(lab):
+    lab.store("old", days_old=31)
+    lab.store("new")
+    declared = {"requirements": "wanted.txt"}
+    lab.declare(a=declared | {"system_site_packages": True}, b=declared)
+    lab.validate("a", "--build=old")
+    lab.validate("b", "--build=new")
+    assert lab.cleaned() == []
+    (wheel,) = lab.farm.store.glob("wheels/*/*")
+    os.utime(wheel.parent, (0, 0))
+    for result in lab.farm.store.glob("builds/*/results/*"):
+        result.write_text('{"schema": 2}')
+    (lab.farm.store / "wheels/Thumbs.db").touch()
+    lab.cleaned()
+    assert wheel.exists()
 
 
 def test_clean_keeps_what_is_young_or_may_be_in_use_elsewhere(lab):

@@ -35,6 +35,8 @@ class Build:
         if tests:
             note = self.failures.discard if outcome == "pass" else self.failures.add
             note((host, requirement, "tests fail"))
+        if outcome == "fail":
+            self.passes = {each for each in self.passes if each[0] != requirement}
         if outcome == "pass":
             self.has_passed = True
             self.passes |= {(requirement, None), (requirement, tests)}

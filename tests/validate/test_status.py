@@ -147,7 +147,7 @@ def test_a_result_dated_tomorrow_does_not_hide_todays_failure(stored):
     save, assess = stored
     save(WHOLE, days_ahead=1)
     save(run(link=BAD))
-    assert assess() == ("failed", "it failed validation (link t on a)")
+    assert assess()[:2] == ("failed", "it failed validation (link t on a)")
     save(WHOLE, days_ahead=-400)  # A Jetson without a battery.
     assert assess().state == "passed"
 
