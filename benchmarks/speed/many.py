@@ -73,27 +73,31 @@ def scale() -> dict[str, Figure]:
             for summary in farm.store.glob("builds/*/summary.json"):
                 summary.unlink()
             first, *later = (_cost(farm, oldest, command) for _ in range(4))
-            seconds, megabytes = sorted(later)[1]
-            basis = f"the median of 3, in {megabytes:.0f} MB; {first[0]:.0f} s with no summaries"
+            seconds, megabytes, in_ssh = sorted(later)[1]
+            basis = f"the median of 3, with {in_ssh:.1f} s in `ssh -G`, in {megabytes:.0f} MB; "
+            basis += f"{first[0]:.0f} s with no summaries"
             figures[f"{command}_cpu_seconds"] = Figure(seconds, basis)
         costs = []
         for count in (1000, 2000):
             farm.env["FARM_STORE"] = f"{name}/{count}"
             only = _fill(Store(Path(name, str(count))), 1, count)
             costs.append(_cost(farm, only, "install", "--host=board-0", "--dry-run"))
-    basis = "; ".join(f"{s:.1f} s and {mb:.0f} MB" for s, mb in costs)
+    basis = "; ".join(f"{s:.1f} s and {mb:.0f} MB" for s, mb, _ in costs)
     basis = f"`farm install --dry-run` of a build with 1,000 and 2,000 results: {basis}"
     return figures | {"choice_megabytes": Figure(costs[0][1], basis)}
 
 
-def _cost(farm: Farm, expected: str, *arguments: str) -> tuple[float, float]:
-    """Its CPU time, with that of the programs that it starts, and its peak memory."""
+def _cost(farm: Farm, expected: str, *arguments: str) -> tuple[float, float, float]:
+    """Its CPU time, its peak memory, and the part of that time in the programs that it starts."""
     with farm.start(*arguments) as process:
         said = process.stdout.read()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[13:15]
         usage = os.wait4(process.pid, 0)[2]
     if expected not in said:
         raise SystemExit(f"`farm {arguments[0]}` did not name build {expected}: {said[-500:]}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    in_others = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, in_others
 
 
 def _timed(farm: Farm, *arguments: str) -> tuple[float, Outcome]:

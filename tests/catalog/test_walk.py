@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from farm.catalog import Request
+from farm.catalog import Request, Wanted
 from farm.errors import InputError
 
 BUILT_WHOLE = ("7.2", "jetpack-5.1", "2.0.0", "3.9")
@@ -104,7 +104,8 @@ def test_any_request_is_consistent_or_refused_with_advice_that_works(catalog, se
     resolved = advised = 0
     for _ in range(500):
         asked = {flag: pick([None, pick(known + NONSENSE)]) for flag, known in values.items()}
-        asked |= {"target": pick(names), "companions": pick([(), ("torchvision", "torchaudio")])}
+        both = Wanted(name="torchvision"), Wanted(name="torchaudio")
+        asked |= {"target": pick(names), "packages": pick([(), both])}
         try:
             assert_consistent(catalog.resolve(Request(**asked)))
             resolved += 1
