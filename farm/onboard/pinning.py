@@ -84,7 +84,7 @@ def retire_libtorch(folder: Path) -> None:
     names = [path.name for path in folder.glob("lib/lib*.so*")]
     shutil.rmtree(str(folder))
     if names:
-        (folder / "lib").mkdir(parents=True)
+        (folder / "lib/pkgconfig").mkdir(parents=True)  # pkg-config's paths lead through it.
         notice = "This program was built for a libtorch that is no longer installed. Build it again"
         (folder / "lib/retired").write_bytes(_library_that_needs(notice))
         for name in names:

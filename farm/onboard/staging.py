@@ -6,11 +6,10 @@ It needs no network, root, pip, ensurepip or distutils on the board.
 import errno
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from typing import Any, List, Mapping, Optional
+from subprocess import DEVNULL, PIPE, STDOUT, Popen
+from typing import Any, Dict, List, Mapping, Optional, Tuple
 
 from .pinning import pin_libtorch, pin_python
 from .releases import LIBTORCHES, LISTING, Json, changed_file, list_files, members
@@ -38,22 +37,30 @@ def run(what: str, *command: Any, blames_files: bool = True, **variables: str) -
     """The user's settings for Python and pip must neither break an install nor hide a fault."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "PIP_"))}
     env.update(variables, LC_ALL="C.UTF-8", PIP_CONFIG_FILE=os.devnull, PYTHONNOUSERSITE="1")
-    arguments = [str(word) for word in command]
-    done = subprocess.run(
-        arguments, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd="/", env=env
-    )
-    if not done.returncode:
+    status, said = _to_its_end([str(word) for word in command], env)
+    if not status:
         return
-    output = done.stdout.decode("utf-8", "replace").strip()[-20000:]
+    output = said.decode("utf-8", "replace").strip()[-20000:]
     if any(os.strerror(number) in output for number in (errno.ENOSPC, errno.EDQUOT)):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    last = output.rpartition("\n")[2] or f"status {done.returncode}"
+    last = output.rpartition("\n")[2] or f"status {status}"
     message = f"{what} failed: {last}"
-    if not blames_files or done.returncode == -9 or any(sign in last for sign in OUT_OF_MEMORY):
+    if not blames_files or status == -9 or any(sign in last for sign in OUT_OF_MEMORY):
         fix = "Check the board's Python and its free memory."
         raise Failure(BOARD_FAULT, "board-unusable", message, fix, output)
     fix = "Correct the package or the requirement that it names, and run `farm validate`."
     raise Failure(WRONG_FILES, "install-failed", message, fix, output)
+
+
+def _to_its_end(command: List[str], env: Optional[Dict[str, str]] = None) -> Tuple[int, bytes]:
+    """After Ctrl-C the child is waited for too, or its release would still seem to be in use."""
+    child = Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, cwd="/", env=env)
+    try:
+        output = child.communicate()[0]
+    finally:
+        child.kill()
+        child.wait()
+    return child.returncode, output
 
 
 def stage(release: Path, description: Json, files: Files, python: Optional[str]) -> None:
@@ -63,7 +70,7 @@ def stage(release: Path, description: Json, files: Files, python: Optional[str])
         _untar(files[members(description, "interpreter")[0]], release)
     for name in members(description, "libtorch"):
         folder = release.parents[1] / LIBTORCHES / description["sha256"][name][:12]
-        _provide_libtorch(files[name], folder)
+        provide_libtorch(files[name], folder)
         (release / "libtorch").symlink_to(os.path.relpath(str(folder), str(release.resolve())))
 
     say("installing " + ", ".join(map(" ".join, description["packages"].items())))
@@ -106,13 +113,12 @@ def check(release: Path, description: Json, has_gpu: bool) -> None:
 
 def make_bytecode(release: Path) -> None:
     """A program that may not write to the release would otherwise compile torch at every start."""
-    python, quietly = str(release / "env/bin/python"), subprocess.DEVNULL
+    python, modules = str(release / "env/bin/python"), str(release / "env/lib")
     # A wheel may hold files for other Pythons, so a failure here means nothing.
-    command = [python, "-I", "-m", "compileall", "-qq", "-j0", str(release / "env/lib")]
-    subprocess.run(command, stdin=quietly, stdout=quietly, stderr=sys.stderr)
+    _to_its_end([python, "-I", "-m", "compileall", "-qq", "-j0", modules])
 
 
-def _provide_libtorch(archive: Path, folder: Path) -> None:
+def provide_libtorch(archive: Path, folder: Path) -> None:
     if (folder / LISTING).exists() and not changed_file(folder):
         return
     folder.parent.mkdir(exist_ok=True)

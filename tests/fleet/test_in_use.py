@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from farm.onboard import keeper, pruning, releases, staging
+from farm.onboard import keeper, pinning, pruning, releases, staging
 from tests.release.tools import ROOT, run
 from tests.support.relay import Relay
 from tests.support.sshd import wait_until
@@ -40,6 +40,24 @@ def test_a_program_keeps_its_release_through_two_installs(fleet):
     assert names(prefix) == ["first", "second", "third"]
     assert fleet.farm("install", "--all").code == 0
     assert names(prefix) == ["second", "third"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", ["3.6", "3.13"])
+def test_the_oldest_and_a_recent_python_are_pinned_too(tmp_path, version):
+    python = next(Path.home().glob(f".pyenv/versions/{version}.*/bin/python"), f"python{version}")
+    for name in ("first", "second"):
+        run(python, "-m", "venv", "--without-pip", tmp_path / name / "env")
+        (packages,) = tmp_path.glob(f"{name}/env/lib/*/site-packages")
+        (packages / "tiny.py").write_text(f"BUILD = {name!r}")
+        pinning.pin_python(tmp_path / name)
+    releases.point(tmp_path / "current", "first")
+    with subprocess.Popen([tmp_path / "current/env/bin/python", "-c", LAZY], **PIPES) as program:
+        program.stdout.readline()
+        releases.point(tmp_path / "current", "second")
+        assert pruning.is_in_use(tmp_path / "first")
+        assert program.communicate()[0].split() == ["first", f"{tmp_path}/first/env"]
+    assert not pruning.is_in_use(tmp_path / "first")
 
 
 @pytest.mark.parametrize("comes_back", [True, pytest.param(False, marks=pytest.mark.full)])
@@ -120,7 +138,7 @@ def activate_libtorch(prefix, version):
         archive.add(tree, "libtorch")
     (release := prefix / f"releases/farm-{version}-x").mkdir(parents=True)
     folder = prefix / releases.LIBTORCHES / str(version)
-    staging._provide_libtorch(tree.with_suffix(".tar"), folder)
+    staging.provide_libtorch(tree.with_suffix(".tar"), folder)
     (release / "libtorch").symlink_to(folder)
     if (prefix / "current").exists():
         releases.switch(prefix, release)

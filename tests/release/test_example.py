@@ -12,6 +12,8 @@ import pytest
 
 from farm.devices.workspace import Upload, locked
 from farm.files import sha256
+from farm.onboard.pinning import retire_libtorch
+from farm.onboard.staging import provide_libtorch
 from farm.paths import data_dir
 from tests.onboard.board import altered_libtorch, cached
 from tests.release.tools import ROOT, ask, pip_programs, run
@@ -68,6 +70,23 @@ def test_find_package_with_jetpack_5s_cmake_on_arm64(board, tmp_path):
     uploads = [Upload.of(tools), Upload.of(archive_of("2.6.0", "3.13", "aarch64"))]
     with locked(board) as workspace:
         assert ask(board, script, workspace.folder, *workspace.upload(uploads)) == SAYS
+
+
+def test_a_program_built_through_current_names_its_own_libtorch(tmp_path):
+    folder, current = tmp_path.resolve() / "farm-libtorch/abc", tmp_path / "current"
+    provide_libtorch(archive_of("2.13.0", "3.11", platform.machine()), folder)
+    current.symlink_to(folder)
+    run("cmake", "-S", EXAMPLE, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={current}")
+    run("cmake", "--build", tmp_path / "build")
+    made = shutil.copytree(EXAMPLE, tmp_path / "made")
+    run("make", f"PKG_CONFIG_PATH={current}/lib/pkgconfig", cwd=made)
+    current.unlink()
+    programs = [tmp_path / "build/hello_torch", made / "hello_torch"]
+    assert list(map(run, programs)) == [SAYS, SAYS]
+    retire_libtorch(folder)
+    for program in programs:
+        with pytest.raises(AssertionError, match="Build it again"):
+            run(program)
 
 
 def test_pkg_config(libtorch, tmp_path):

@@ -206,7 +206,7 @@ def test_a_builds_libtorch_and_the_users_model_and_packages_reach_the_runner(lab
         archive = Artifact(
             kind="libtorch", name="libtorch", version="1.0", path=path, sha256=sha256(path)
         )
-        build = manifest_of("abc", tiny_wheel(scratch))
+        build = manifest_of("abc", tiny_wheel(scratch), python=PYTHON)
         store.add(build.model_copy(update={"artifacts": (*build.artifacts, archive)}), scratch)
     (lab.folder / "my policy.pt").write_text("weights")
     test = """
