@@ -1,31 +1,27 @@
 """Resolves a Spec, a board's facts and the store to an Environment, or says why there is none."""
 
-import os
-import shlex
 import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from farm.catalog import Catalog
 from farm.environment import bases
+from farm.environment.advice import command_to_validate
 from farm.environment.bases import Board
-from farm.environment.checks import checks_of, home_of
+from farm.environment.checks import checks_of
 from farm.environment.parcel import destination_of, require_intact
 from farm.errors import FarmError, InputError
 from farm.model import validation_status as rule
-from farm.model.board import EMULATOR, BoardState
+from farm.model.board import BoardState
 from farm.model.environment import Environment
 from farm.model.evidence import Evidence, Tried
 from farm.model.lock import Lock
 from farm.model.manifest import Manifest
 from farm.model.spec import Spec
 from farm.model.validation_status import Demands, Status
-from farm.onboard.releases import DEFAULT_PREFIX
-from farm.paths import store_dir
 from farm.requirements import files
 from farm.requirements.files import Requirements
 from farm.requirements.locking import Locker
@@ -93,9 +89,8 @@ class Resolver:
             if chosen.environment and not self.locker.refresh:
                 return chosen.environment
         before_locking(base)
-        return self._once(
-            ("locked", base.build_id, base.built, spec, board), self._locked, base, spec, board
-        )
+        key = "locked", base.build_id, base.built, spec, board
+        return self._once(key, self._locked, base, spec, board)
 
     def bare(self, build: Manifest, locks: bool) -> Environment:
         """The build and, with `locks`, its own dependencies, for no board in particular."""
@@ -165,9 +160,8 @@ class Resolver:
         builds = self._fitting(spec, board)
         # Boards share the choice, unless one of them has found the chosen build incompatible.
         for host in (None, spec.host):
-            chosen, newer = self._once(
-                ("choice", spec, board, host), self._choose, builds, spec, board, host
-            )
+            key = "choice", spec, board, host
+            chosen, newer = self._once(key, self._choose, builds, spec, board, host)
             if spec.host not in self.evidence(chosen.build).incompatible:
                 break
         for build, status, _ in newer[:MAX_WARNINGS]:
@@ -190,9 +184,8 @@ class Resolver:
                 if not seen:
                     raise
                 each = Assessed(build, Status("failed", error.message))  # It is only a fallback.
-            if each.environment or (
-                self.purpose == "unvalidated" and each.status.state != "failed"
-            ):
+            is_let_through = self.purpose == "unvalidated" and each.status.state != "failed"
+            if each.environment or is_let_through:
                 return each, seen
             seen.append(each)
         usable = [each for each in seen if each.status.state != "failed"]
@@ -244,22 +237,15 @@ class Resolver:
         self, base: Environment, spec: Spec, board: Board, record: Tried | None
     ) -> Environment:
         wanted = self.requirements(spec)
-        base = replace(
-            base, asked=wanted.digest, machine=record.machine if record else base.machine
-        )
+        machine = record.machine if record else base.machine
+        base = replace(base, asked=wanted.digest, machine=machine)
         if record and not self.locker.refresh and (kept := wheels.find(self.store, record.lock)):
             return replace(base, lock=kept)
-        near = (
-            record.lock
-            if record
-            else self.evidence(base.build).last_clean_lock
-            if base.build
-            else ()
-        )
         require_intact(base)
-        return replace(
-            base, lock=self.locker.lock(base.built_wheels, destination_of(base), wanted, near)
-        )
+        last_clean = self.evidence(base.build).last_clean_lock if base.build else ()
+        near = record.lock if record else last_clean
+        lock = self.locker.lock(base.built_wheels, destination_of(base), wanted, near)
+        return replace(base, lock=lock)
 
     def _demands(self, spec: Spec, board: Board) -> Demands:
         checks = self._once(("checks", spec), checks_of, spec)
@@ -270,27 +256,11 @@ class Resolver:
         is_usable = self.purpose == "to compare" and refused.status.state != "failed"
         if is_usable or self.purpose == "unvalidated":
             return self._warn(message)
-        command = shlex.join(self._command_to_validate(refused, spec, board))
+        spec = replace(spec, system_site_packages=board.system_site_packages)
+        command = command_to_validate(
+            refused.build.id, refused.status.failure, spec, self.flags, self.store, self.catalog
+        )
         raise InputError("not-validated", message, f"Run `{command}`, or add --unvalidated.")
-
-    def _command_to_validate(self, refused: Assessed, spec: Spec, board: Board) -> Iterator[str]:
-        """A failure is cleared only on its own board, and by the tests or model that failed."""
-        failure = refused.status.failure
-        host = failure.host if failure else spec.host or "NAME"
-        yield from ("farm", "validate", "--host", host, "--build", refused.build.id)
-        is_usual = spec.host == EMULATOR or spec.inventory == Path("inventory.yaml").absolute()
-        options: list[tuple[str, object]] = [("--inventory", None if is_usual else spec.inventory)]
-        options += [("--store", self.store.root != store_dir() and self.store.root)]
-        options += [("--catalog", folder) for folder in self.catalog.own_folders]
-        options += [("--prefix", spec.prefix != DEFAULT_PREFIX and spec.prefix)]
-        options += [("-r", path) for path in self.flags.requirement_files]
-        options += [("--require", word) for word in self.flags.requirements]
-        if failure and (check := failure.check) and not check.declared:
-            flag = "--tests" if check.suite == "user" else "--model"
-            options += [(flag, os.path.relpath(home_of(spec) / check.name))]
-            options += [("--model-steps", check.steps)]
-        yield from (word for flag, value in options if value for word in (flag, str(value)))
-        yield from ["--system-site-packages"] * board.system_site_packages
 
     def _warn_of_changes(self, lock: Lock, passed: Lock, demands: Demands) -> None:
         """A board with nothing beyond its build may get dependencies that no run has had."""
