@@ -13,10 +13,6 @@ from farm.onboard.staging import STAGE_MARK
 INSTALL_SECONDS = 3600  # An SD card is slow.
 
 
-class InstallerDied(LabError):
-    """It gave no answer, so only the board can say what it did."""
-
-
 def call(
     where: Shell | Workspace,
     on_stage: Callable[[str], None],
@@ -34,9 +30,7 @@ def call(
     answers = map(answer_in, reversed(done.output.split("\n")))  # Its stderr may arrive later.
     if not (answer := next(filter(None, answers), None)):
         message = f"The installer ended early: {done.last_line or 'it was killed'}"
-        raise InstallerDied(
-            "installer-died", message, "Look in the board's `dmesg`, and run again."
-        )
+        raise LabError("installer-died", message, "Look in the board's `dmesg`, and run again.")
     if "error" in answer:
         raise error_in(answer)
     return answer

@@ -194,7 +194,9 @@ class BoardRun:
 
         job, description = self._job, parcel.description
         self._say("checking the upload cache")
-        room = parcel.unpacked_bytes + COMPILING_BYTES * bool({"link", "nan"} & set(job.built_in))
+        room = parcel.unpacked_bytes + COMPILING_BYTES * bool(
+            {"link", "nan"} & set(job.built_in_suites)
+        )
         uploads = [*parcel.files.values(), *map(upload_of, job.model_files)]
         there = workspace.upload(uploads, room, count)
         self._say("installing")

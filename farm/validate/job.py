@@ -36,7 +36,7 @@ class Job:
         return [path for model in self.spec.models for path in (model.path, model.data) if path]
 
     @property
-    def built_in(self) -> tuple[str, ...]:
+    def built_in_suites(self) -> tuple[str, ...]:
         """Naming only `user` or `model` leaves them all out."""
         possible = {*SUITES, PERF} - (set() if self.has_compiler else {"link"})
         return tuple(name for name in self.named or SUITES if name in possible)
@@ -45,7 +45,7 @@ class Job:
     def suites(self) -> tuple[str, ...]:
         checks_models = self.spec.models and ("model" in self.named or PERF not in self.named)
         own = ["model"] * bool(checks_models) + ["user"] * bool(self.spec.tests)
-        return (*self.built_in, *own)
+        return (*self.built_in_suites, *own)
 
     @property
     def is_trial(self) -> bool:
@@ -74,7 +74,7 @@ class Job:
         there = dict(zip(self.model_files, map(str, models), strict=True))
         return {
             "work": str(folder / "work"),
-            "suites": self.built_in,
+            "suites": self.built_in_suites,
             "gpu": self.spec.gpu,
             "libtorch": libtorch,
             "tests": [str(folder / "user" / path.name) for path in self.spec.tests],

@@ -69,7 +69,7 @@ class Packer:
     ) -> Lock:
         """They are resolved after the lock, and change nothing in it."""
         # CMake 4 has dropped the old policies, which the config files of an old libtorch ask for.
-        tools = ("pytest>=6.2", *["cmake<4"] * ("link" in job.built_in))
+        tools = ("pytest>=6.2", *["cmake<4"] * ("link" in job.built_in_suites))
         pins = tuple(str(each) for each in lock if "+" not in each.version)
         wanted = replace(wanted, named=(*tools, *wanted.named), constraints=pins)
         found = self._resolver.locker.lock(wheels, destination, wanted)

@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from farm.release import index
 from farm.store import Store
 from tests.fleet.simulation import NOT_INSTALLED, Simulation
 from tests.release.making import PYTHON, _record, stored
@@ -283,6 +284,26 @@ def test_a_repair_keeps_the_release_to_roll_back_to(lab):
     lab.install()
     next(lab.folder.glob("a/farm-torch/current/env/lib/*/*/*.dist-info")).rmdir()
     assert (lab.install()["changed"], lab.status()["previous"]) == (True, "first")
+
+
+def test_an_older_build_that_passes_later_does_not_displace_a_newer_one(lab):
+    lab.store("older", None, days_old=31)
+    newer = lab.store("newer")
+    lab("publish", "site", "--no-dependencies")
+    lab.validate("a", "--build=older")
+    for _ in range(2):
+        lab("publish", "site", "--no-dependencies")
+        files = index.files(lab.folder / "site")
+        assert [file.sha256 for file in files if file.is_served] == [newer.wheels[0].sha256]
+        assert len(files) == 3
+
+
+def test_a_pass_with_other_requirements_clears_nothing(lab):
+    lab.store("one")
+    lab.validate("a", "-r", "wanted.txt", "--tests=checks")
+    lab.validate("a", "-r", "wanted.txt", "--tests=checks", outcome="tests fail")
+    lab.validate("a", "--tests=checks")
+    assert (lab.refusal(), "user t on a" in lab.refusal("a", "-r", "wanted.txt")) == (None, True)
 
 
 def test_a_failed_build_is_yanked_even_once_it_is_removed(lab):

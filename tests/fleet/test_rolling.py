@@ -37,12 +37,14 @@ def test_a_roll_out_stops_at_a_failure_and_is_rolled_back_without_the_store(flee
     assert list(fleet.boards["c"].home.iterdir()) == []
 
     logins = fleet.boards["c"].logins
-    outcome = farm("install", "--all", "--batch=1", "--json")
+    outcome = farm("install", "--all", "--batch=1", "--json", "--inventory=inventory.yaml")
     codes = [each["error"] and each["error"]["code"] for each in outcome.json["devices"]]
     assert (outcome.code, codes) == (1, [None, "install-failed", "not-attempted"])
     assert fleet.boards["c"].logins == logins
     environment = outcome.json["devices"][0]["environment"]
-    assert f"farm rollback --host a --from {environment}\n" in outcome.err
+    assert (
+        f"farm rollback --host a --from {environment} --inventory inventory.yaml\n" in outcome.err
+    )
     assert fleet.states()["a"] == ("fussy", "fussy", "current")
     assert not farm("install", "--host=a", "--dry-run", "--json").json["devices"][0]["changed"]
 

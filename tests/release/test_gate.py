@@ -6,7 +6,9 @@ import zipfile
 import pytest
 
 from farm.files import sha256
-from tests.release.making import ORIN, PYTHON, stored
+from farm.model.lock import Locked
+from farm.store import Store
+from tests.release.making import ORIN, PYTHON, _record, stored
 from tests.support.sshd import Sshd, write_inventory
 
 ARM = "py3-none-linux_aarch64"
@@ -70,6 +72,15 @@ def test_bundle_says_which_build_it_passes_over_and_why(farm):
     outcome = farm("bundle", "--target=orin", "--jetpack=5.1.2", "--json")
     assert outcome.json["build"] == "older"
     assert "not newer: it failed validation (cuda t0 on board)" in outcome.err
+
+
+def test_dependencies_that_an_earlier_result_did_not_have_are_named(farm):
+    gone = Locked(name="six", version="0.0.1", sha256="0" * 64)
+    build = stored(farm, "old", None, name="tiny", python=PYTHON)
+    _record(Store(farm.store), build, "passed", requirements=(gone,))
+    outcome = farm("bundle", "--build=old", "--no-interpreter", "--refresh")
+    assert (outcome.code, "not what was validated: six==1." in outcome.err) == (0, True)
+    assert "--refresh is ignored" in outcome.err
 
 
 def test_install_behind_a_greeting_without_a_newline(farm):

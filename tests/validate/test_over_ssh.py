@@ -182,6 +182,7 @@ def test_ctrl_c_kills_what_runs_on_the_board(lab):
     process.send_signal(signal.SIGINT)
     code, document = finish(process)
     assert (code, document["error"]["code"]) == (130, "interrupted")
+    assert subprocess.run(["flock", "--nonblock", lab.sshd.home / "board", "true"]).returncode == 0
     assert stuck.is_dead()
     assert lab.left_on() == ["farm-cache"]
 
