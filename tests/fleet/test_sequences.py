@@ -11,7 +11,7 @@ from tests.fleet.simulation import NOT_INSTALLED, Simulation
 from tests.release.making import PYTHON, stored
 
 HOSTS = ("a", "b")
-STEPS = 60
+STEPS = 80
 
 
 @dataclass
@@ -71,7 +71,8 @@ class Lab:
         self.releases = {host: [None, None] for host in HOSTS}  # Current and previous.
         self.ids = {}  # Of each environment that a command has named.
         self.seen = set()
-        self.build()
+        for _ in range(3):
+            self.build()
         self.declare()
 
     def asked(self, host):
@@ -179,8 +180,8 @@ class Lab:
         self.seen.update(["removed"] * bool(removed))
 
 
-WEIGHTS = {"validate": 14, "install": 8, "declare": 4, "publish": 4, "rollback": 2}
-WEIGHTS |= {"build": 2, "status": 2, "clean": 2}
+WEIGHTS = {"validate": 14, "install": 8, "declare": 4, "publish": 7, "rollback": 2}
+WEIGHTS |= {"build": 2, "status": 2, "clean": 1}
 MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.full) for seed in range(4, 30)]
 
 
