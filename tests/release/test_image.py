@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from farm.clean import elsewhere, in_store
+from farm.store import Store
 from tests.audit.making import library, wheel
 from tests.release.making import stored
 from tests.release.tools import run
@@ -122,7 +124,7 @@ def test_a_board_that_cannot_pull_is_sent_it_once(farm, second_engine):
 
 
 @pytest.mark.full
-def test_clean_removes_the_image_of_a_build_that_is_gone_but_none_built_on_it(farm):
+def test_clean_removes_the_image_of_a_build_that_is_gone_but_none_built_on_it(farm, monkeypatch):
     tag, own = image(farm).json["tag"], "farm-tests-own"
     run(
         "docker",
@@ -136,5 +138,7 @@ def test_clean_removes_the_image_of_a_build_that_is_gone_but_none_built_on_it(fa
     )
     assert farm("builds", "--remove", "small").code == 0
     found = farm("clean", "--no-boards", "--json", env={"FARM_CACHE": str(farm.folder / "cache")})
-    removed, kept = ([each["name"] for each in found.json[key]] for key in ("removed", "kept"))
-    assert (tag in removed, f"{own}:latest" in kept) == (True, True)
+    assert {tag, f"{own}:latest"} <= {each["name"] for each in found.json["kept"]}
+    monkeypatch.setattr(in_store, "KEPT_DAYS", 0)
+    reasons = {item.name: item.reason for item in elsewhere.in_engine(Store(farm.store), ())}
+    assert (reasons[tag], reasons[f"{own}:latest"]) == (None, "it was built on one of farm's")
