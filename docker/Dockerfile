@@ -9,6 +9,8 @@ ARG CACHER_IMAGE=scratch
 ARG CACHER_PLATFORM=linux/arm64
 # "online" for a package that may download, or with a remote compiler cache.
 ARG NETWORK=offline
+# The stage that `container-launched` starts from.
+ARG CONTAINER=container
 
 # Not plain scratch: BuildKit's cache takes a copy from scratch for an earlier copy from a context.
 FROM scratch AS empty-folder
@@ -29,6 +31,8 @@ FROM nothing AS packages
 FROM nothing AS large-requirements
 FROM nothing AS small-requirements
 FROM nothing AS libtorch
+FROM nothing AS files
+FROM nothing AS release
 FROM nothing AS recipe
 FROM nothing AS saved-cache
 
@@ -236,9 +240,12 @@ COPY --from=libtorch-layer /layer/ /
 COPY --from=dependencies-layer /layer/ /
 COPY --from=packages-layer /layer/ /
 COPY --from=large-requirements-layer /layer/ /
+COPY --from=files / /opt/release/files/
 COPY --from=small-requirements-layer /layer/ /
+COPY --from=release / /opt/release/
 # Without NVIDIA_VISIBLE_DEVICES, NVIDIA's runtime mounts nothing.
-ENV PATH=/opt/venv/bin:$PATH VIRTUAL_ENV=/opt/venv LANG=C.UTF-8 \
+ENV PATH=/opt/venv/bin:/opt/release/programs/bin:$PATH VIRTUAL_ENV=/opt/venv LANG=C.UTF-8 \
+    FARM_RELEASE=/opt/release FARM_FILES=/opt/release/files \
     NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=all
 CMD ["python"]
 
@@ -249,6 +256,11 @@ CMD ["python"]
 
 FROM container AS container-dev
 ENV PATH=$PATH:/usr/local/cuda/bin CMAKE_PREFIX_PATH=/opt/libtorch
+CMD ["python"]
+
+# For an environment that has `env` or `setup`.
+FROM ${CONTAINER} AS container-launched
+ENTRYPOINT ["/opt/release/run"]
 CMD ["python"]
 
 

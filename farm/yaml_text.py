@@ -68,7 +68,7 @@ class Document:
         self.path = path
         self.anchored: set[yaml.Node | None] = set()
         self._wording = wording
-        self._mappings: dict[yaml.Node, dict[str, Entry]] = {}
+        self._mappings: dict[tuple[yaml.Node, bool], dict[str, Entry]] = {}
         try:
             self.root = self._compose(self._bytes(), find_anchors)
         except yaml.MarkedYAMLError as error:
@@ -152,24 +152,26 @@ class Document:
             seen[name] = entry
             yield name, entry
 
-    def mapping(self, node: yaml.Node, what: str) -> dict[str, Entry]:
+    def mapping(self, node: yaml.Node, what: str, keeps_case: bool = False) -> dict[str, Entry]:
         """The entries by their key in lower case, with those merged in by `<<`."""
+
+        def name_of(key: yaml.Node) -> str:
+            name = self.text(key, "A key") or ""
+            return name if keeps_case else name.lower()
+
         if is_empty(node):
             return {}
-        if node not in self._mappings:
+        if (asked := (node, keeps_case)) not in self._mappings:
             pairs = self.pairs(node, what)
-            self._mappings[node] = {}  # A block may merge itself.
-            merged = self._merged([pair.value for pair in pairs if pair.key.tag == _MERGE])
-            own = [pair for pair in pairs if pair.key.tag != _MERGE]
-            self._mappings[node] = merged | dict(self.by_name(own, self._in_lower_case, what))
-        return self._mappings[node]
+            self._mappings[asked] = {}  # A block may merge itself.
+            merges = [pair.value for pair in pairs if pair.key.tag == _MERGE]
+            own = dict(self.by_name([p for p in pairs if p.key.tag != _MERGE], name_of, what))
+            self._mappings[asked] = self._merged(merges, keeps_case) | own
+        return self._mappings[asked]
 
-    def _in_lower_case(self, key: yaml.Node) -> str:
-        return (self.text(key, "A key") or "").lower()
-
-    def _merged(self, values: list[yaml.Node]) -> dict[str, Entry]:
+    def _merged(self, values: list[yaml.Node], keeps_case: bool) -> dict[str, Entry]:
         entries: dict[str, Entry] = {}
         for source in (source for value in values for source in items(value)):
-            for name, entry in self.mapping(source, "what `<<` merges").items():
+            for name, entry in self.mapping(source, "what `<<` merges", keeps_case).items():
                 entries.setdefault(name, Entry(entry.key, entry.value, inherited=True))
         return entries

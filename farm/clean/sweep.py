@@ -21,6 +21,7 @@ from farm.onboard.releases import DEFAULT_PREFIX
 from farm.paths import cache_hold
 from farm.release import index, publish
 from farm.release.status import survey
+from farm.selection.specs import prefix_of
 from farm.store import Store, places
 
 
@@ -82,8 +83,12 @@ def sweep(store: Store, catalog: Catalog, scope: Scope, removes: bool) -> list[I
 
 
 def _ask(store: Store, scope: Scope) -> needed.Answers:
-    prefixes = [DEFAULT_PREFIX, *scope.prefixes, *places.remembered(store, "prefixes")]
-    answers = survey(store, scope.devices, list(dict.fromkeys(prefixes)), scope.accept_new_keys)
+    known = [DEFAULT_PREFIX, *scope.prefixes, *places.remembered(store, "prefixes")]
+
+    def prefixes_of(device: Device) -> list[str]:
+        return list(dict.fromkeys([prefix_of(device, None), *known]))
+
+    answers = survey(store, scope.devices, prefixes_of, scope.accept_new_keys)
     return list(zip(scope.devices, answers, strict=True))
 
 

@@ -21,9 +21,9 @@ GroupsOption = Annotated[
 ]
 AllFlag = Annotated[bool, typer.Option("--all", help="Every board in the inventory.")]
 PrefixOption = Annotated[
-    str,
+    str | None,
     typer.Option(
-        "--prefix", metavar="DIR", help="Where the board's releases are. It may be relative."
+        "--prefix", metavar="DIR", help="Where the board's releases are. Default: ~/farm-torch."
     ),
 ]
 AcceptNewKeysFlag = Annotated[

@@ -35,7 +35,6 @@ from farm.cli.release_options import (
 )
 from farm.environment.resolver import Purpose, Resolver
 from farm.model.spec import Spec
-from farm.onboard.releases import DEFAULT_PREFIX
 from farm.release.install import Outcome, Rollout, exit_code, install
 from farm.store import Store
 
@@ -59,7 +58,7 @@ def command(
         int | None,
         typer.Option(metavar="N", min=1, help="N boards at a time, stopping once one fails."),
     ] = None,
-    prefix: PrefixOption = DEFAULT_PREFIX,
+    prefix: PrefixOption = None,
     system_site_packages: SystemSitePackagesFlag = False,
     unvalidated: UnvalidatedFlag = False,
     wait: Annotated[int, typer.Option(metavar="SECONDS", min=0, help="Wait for a busy board.")] = 0,
@@ -82,7 +81,7 @@ def command(
     rollout = Rollout(prefix, dry_run, accept_new_keys, batch, wait, _say)
     outcomes = install(devices, resolver, rollout, file)
     if exit_code(outcomes) and not dry_run:
-        options = [("--inventory", inventory), ("--prefix", prefix != DEFAULT_PREFIX and prefix)]
+        options = [("--inventory", inventory), ("--prefix", prefix)]
         options += [("--catalog", folder) for folder in catalogs or ()]
         _say_how_to_undo(outcomes, [f"{word}" for pair in options if pair[1] for word in pair])
     report(outcomes, "would install" if dry_run else "installed", "already installed", as_json)

@@ -13,7 +13,6 @@ from farm.cli.boards import (
 )
 from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, StoreOption
 from farm.cli.install import report
-from farm.onboard.releases import DEFAULT_PREFIX
 from farm.release.install import Rollout, roll_back
 
 
@@ -31,7 +30,7 @@ def command(
         ),
     ] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change.")] = False,
-    prefix: PrefixOption = DEFAULT_PREFIX,
+    prefix: PrefixOption = None,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
     _store: StoreOption = None,  # Not needed, but scripts give it to every command of a roll-out.

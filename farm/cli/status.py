@@ -27,7 +27,6 @@ from farm.cli.release_options import (
 from farm.environment.resolver import Resolver
 from farm.errors import LabError
 from farm.model.spec import Spec
-from farm.onboard.releases import DEFAULT_PREFIX
 from farm.release.status import Status, status
 from farm.store import Store
 
@@ -41,7 +40,7 @@ def command(
     requirements: RequireOption = None,
     requirement_files: RequirementFilesOption = None,
     system_site_packages: SystemSitePackagesFlag = False,
-    prefix: PrefixOption = DEFAULT_PREFIX,
+    prefix: PrefixOption = None,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
     store: StoreOption = None,

@@ -35,7 +35,6 @@ from farm.environment.resolver import Resolver
 from farm.errors import ArtifactError, InputError, LabError
 from farm.model.board import Model
 from farm.model.spec import Spec
-from farm.onboard.releases import DEFAULT_PREFIX
 from farm.store import Store
 from farm.validate import Job, exit_code, reports, validate
 from farm.validate.job import named_suites
@@ -93,7 +92,7 @@ def command(
     requirement_files: RequirementFilesOption = None,
     refresh: RefreshFlag = False,
     system_site_packages: SystemSitePackagesFlag = False,
-    prefix: PrefixOption = DEFAULT_PREFIX,
+    prefix: PrefixOption = None,
     models: Annotated[
         _Paths, _models("--model", "FILE", "A .pt2 or TorchScript model to run.", **_FILE)
     ] = None,

@@ -1,5 +1,6 @@
 """The inventory's keys that say what a board should run, and how those of groups combine."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,9 +11,18 @@ import yaml
 from farm.catalog.switches import as_key
 from farm.errors import suggest
 from farm.model.board import Model
+from farm.onboard.launching import RESERVED
 from farm.yaml_text import Document, is_empty, items
 
 MODEL_KEYS = ("path", "inputs", "data", "steps", "state", "half")
+BLOCKS = ("set", "env")  # Each of their entries counts as a setting.
+# These keys are ways to name a torch. Each takes the place of those that it cannot stand beside.
+RIVALS = {
+    "torch": ("torch_wheel", "build"),
+    "source": ("torch_wheel", "build"),
+    "torch_wheel": ("torch", "source", "build"),
+    "build": ("torch", "source", "torch_wheel"),
+}
 
 
 class Disagreement(Exception):
@@ -22,22 +32,38 @@ class Disagreement(Exception):
 def combine(
     defaults: Mapping[str, Any], groups: Mapping[str, Mapping[str, Any]], own: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """A device's own settings win, then its groups'. Each switch of `set` counts as a setting."""
+    """A device's own settings win, then its groups'."""
     shared: dict[str, tuple[str, Any]] = {}
     mine = _flat(own)
     for group, settings in groups.items():
         for key, value in _flat(settings).items():
             first, earlier = shared.setdefault(key, (group, value))
-            if key not in mine and _unordered(earlier) != _unordered(value):
+            differs = (
+                earlier != value if key == "setup" else _unordered(earlier) != _unordered(value)
+            )
+            if differs and key not in {*mine, *_replaced_by(mine)}:
                 raise Disagreement(key, first, group)
-    flat = _flat(defaults) | {key: value for key, (_, value) in shared.items()} | mine
-    switches = {key[4:]: flat.pop(key) for key in list(flat) if key.startswith("set ")}
-    return flat | ({"set": switches} if "set" in flat else {})
+    flat = _flat(defaults)
+    for nearer in ({key: value for key, (_, value) in shared.items()}, mine):
+        flat = {key: v for key, v in flat.items() if key not in _replaced_by(nearer)} | nearer
+    for block in (block for block in BLOCKS if block in flat):
+        names = [key for key in flat if key.startswith(f"{block} ")]
+        flat[block] = {key.partition(" ")[2]: flat.pop(key) for key in names}
+    return flat
 
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
-    switches = {f"set {name}": value for name, value in settings.get("set", {}).items()}
-    return {**settings, **switches} | ({"set": True} if "set" in settings else {})
+    flat = dict(settings)
+    for block in (block for block in BLOCKS if block in settings):
+        flat |= {block: True} | {f"{block} {name}": v for name, v in settings[block].items()}
+    return flat
+
+
+def _replaced_by(settings: Mapping[str, Any]) -> set[str]:
+    """The source of another package, such as torchvision, does not name a torch."""
+    names_torch = (not re.match(r"(?!torch=)[\w.-]+=", each) for each in settings.get("source", ()))
+    keys = settings.keys() - (() if any(names_torch) else ("source",))
+    return {rival for key in keys for rival in RIVALS.get(key, ())}
 
 
 def _unordered(value: Any) -> Any:
@@ -65,12 +91,39 @@ def _switches(document: Document, node: yaml.Node) -> dict[str, str]:
     return {as_key(document.scalar(e.key)): document.scalar(e.value, "A switch") for e in entries}
 
 
+def _variables(document: Document, node: yaml.Node) -> dict[str, str]:
+    """No message shows a value."""
+    entries = document.mapping(node, "env", keeps_case=True)
+    for name, entry in entries.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            problem = "this is not the name of a variable."
+            raise document.error(entry.key, problem, "Write `NAME: value`, with the space.")
+        if name in RESERVED:
+            raise document.error(entry.key, f"farm sets {name} itself.", "Take another name.")
+        if "\0" in document.scalar(entry.value, name):
+            raise document.error(entry.key, f"{name} holds a null character.", "Remove it.")
+    return {name: document.scalar(entry.value) for name, entry in entries.items()}
+
+
+def _build(document: Document, node: yaml.Node) -> str:
+    if not (text := document.text(node, "build")):
+        raise document.error(node, "build is empty.", "Write a build's id, or leave the key out.")
+    return text
+
+
 def _path(document: Document, node: yaml.Node) -> Path:
     return document.beside(node, document.text(node, "A path") or "").resolve()
 
 
 def _paths(document: Document, node: yaml.Node) -> tuple[Path, ...]:
     return tuple(_path(document, item) for item in items(node) if not is_empty(item))
+
+
+def _named_paths(document: Document, node: yaml.Node) -> tuple[Path, ...]:
+    """A link keeps its own name, by which programs know it."""
+    typed = ((item, document.text(item, "A path")) for item in items(node))
+    paths = (document.beside(item, text) for item, text in typed if text)
+    return tuple(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
 
 
 def _model(document: Document, node: yaml.Node) -> Model:
@@ -100,9 +153,16 @@ def _model(document: Document, node: yaml.Node) -> Model:
 
 READERS: dict[str, Callable[[Document, yaml.Node], object]] = {
     "torch": _torch,
+    "torch_wheel": _path,
+    "source": lambda document, node: tuple(document.texts(node, "source")),
+    "build": _build,
     "with": lambda document, node: tuple(document.texts(node, "with")),
     "set": _switches,
     "requirements": _paths,
     "tests": _paths,
     "models": lambda document, node: tuple(_model(document, item) for item in items(node)),
+    "files": _named_paths,
+    "programs": _named_paths,
+    "env": _variables,
+    "setup": lambda document, node: tuple(document.texts(node, "setup")),
 }

@@ -275,6 +275,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "known_hosts": Path,
     "jump": _jump,
     "workdir": str,
+    "prefix": str,
     "system_site_packages": _boolean,
 }
 KEYS = (*_PARSERS, *declarations.READERS)

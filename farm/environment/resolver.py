@@ -167,6 +167,8 @@ class Resolver:
     def fitting(self, spec: Spec, board: Board) -> list[Manifest]:
         if self.named:
             return [self.named]
+        if spec.build:
+            return [self._once(("declared", spec.build), self.store.get, spec.build)]
 
         def search() -> tuple[Need, list[Manifest]]:
             need = need_of(self.catalog, spec, board.target, board.machine or "aarch64")

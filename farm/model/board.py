@@ -43,12 +43,20 @@ class Device(Value):
     workdir: str = ".farm"  # On the board; a relative one is in the user's home.
     # What it should run. None is not declared, and constrains nothing.
     torch: str | None = None
+    torch_wheel: Path | None = None
+    sources: tuple[str, ...] | None = Field(default=None, alias="source")
+    build: str | None = None
     packages: tuple[str, ...] | None = Field(default=None, alias="with")
     switches: dict[str, str] | None = Field(default=None, alias="set")
     requirements: tuple[Path, ...] | None = None
     tests: tuple[Path, ...] | None = None
     models: tuple[Model, ...] | None = None
     system_site_packages: bool | None = None
+    files: tuple[Path, ...] | None = None
+    programs: tuple[Path, ...] | None = None
+    env: dict[str, str] | None = Field(default=None, repr=False)
+    setup: tuple[str, ...] | None = None
+    prefix: str | None = None
     inventory: Path | None = Field(default=None, exclude=True)  # The file that lists it.
 
     @property

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from farm.model.board import Model
-from farm.onboard.releases import DEFAULT_PREFIX
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Spec:
     packages: tuple[str, ...] | None = None  # As `--with` takes them.
     folder: Path | None = None  # Where the paths among `packages` start.
     switches: tuple[tuple[str, str], ...] | None = None
-    sources: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # As `--source` takes them. Paths start at `inventory`'s folder.
     torch_wheel: Path | None = None
     torch_from: str | None = None
 
@@ -39,9 +38,20 @@ class Spec:
     requirement_files: tuple[Path, ...] = ()
     requirements: tuple[str, ...] = ()
     system_site_packages: bool | None = None  # None keeps what the release in `prefix` has.
-    prefix: str = DEFAULT_PREFIX
+    prefix: str | None = None
     tests: tuple[Path, ...] = ()
     models: tuple[Model, ...] = ()
+
+    # The application, which is installed with the packages.
+    files: tuple[Path, ...] = ()
+    model_files: tuple[Path, ...] = ()  # Those of the declared models, and not of `--model`.
+    programs: tuple[Path, ...] = ()
+    env: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    setup: tuple[str, ...] = ()
+
+    @property
+    def has_application(self) -> bool:
+        return bool(self.files or self.model_files or self.programs or self.env or self.setup)
 
     @property
     def has_requirements(self) -> bool:

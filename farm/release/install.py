@@ -22,7 +22,7 @@ from farm.model.board import BoardState, Device, Install, Prefix
 from farm.model.lock import Lock, Locked
 from farm.onboard.releases import DEFAULT_PREFIX
 from farm.release import bundle
-from farm.selection.specs import spec_of
+from farm.selection.specs import prefix_of, spec_of
 from farm.store import Store, places
 
 NOT_ATTEMPTED = "not-attempted"
@@ -31,7 +31,7 @@ ASK_AGAIN_SECONDS = 600  # An installer that has lost its link may still be at w
 
 @dataclass(frozen=True)
 class Rollout:
-    prefix: str = DEFAULT_PREFIX  # On the board; a relative one is in the user's home.
+    prefix: str | None = None  # In place of the one that each board declares.
     dry_run: bool = False
     accept_new_keys: bool = False
     batch: int | None = None
@@ -60,8 +60,9 @@ def install(
         raise InputError("usage", message, "Leave out --build, --require and -r.")
     for device in devices:  # A faulty file shows before any board is changed.
         resolver.requirements(spec_of(device, flags))
-    if rollout.prefix != DEFAULT_PREFIX and not rollout.dry_run:
-        places.remember(resolver.store, "prefixes", rollout.prefix)
+    for prefix in {prefix_of(device, rollout.prefix) for device in devices} - {DEFAULT_PREFIX}:
+        if not rollout.dry_run:
+            places.remember(resolver.store, "prefixes", prefix)
 
     def parcel_for(device: Device, found: BoardState) -> Parcel:
         spec = spec_of(device, flags)
@@ -116,7 +117,7 @@ class _Visit:
         self._network, self._shell, self._rollout = network, shell, rollout
         self._device, self._token = shell.device, secrets.token_hex(8)
         self._say = partial(rollout.on_stage, shell.device.name)
-        self._found = glance(shell, rollout.prefix)
+        self._found = glance(shell, prefix_of(shell.device, rollout.prefix))
         (self._before,) = self._found.prefixes
 
     def install(self, parcel_for: Callable[[Device, BoardState], Parcel], store: Store) -> Outcome:
@@ -134,7 +135,7 @@ class _Visit:
                 except FarmError as error:
                     outcome = self._after_all(error, wanted)
         with suppress(LabError):  # Then the note names one build too many, which is safe.
-            (after,) = glance(self._shell, self._rollout.prefix).prefixes
+            (after,) = glance(self._shell, self._before.path).prefixes
             places.record_board(store, self._device, after)
         return outcome if outcome.error else replace(outcome, requirements=lock)
 

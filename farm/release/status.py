@@ -1,6 +1,6 @@
 """What each board should have, and what it has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Literal
 
@@ -12,7 +12,7 @@ from farm.errors import FarmError, LabError
 from farm.model.board import BoardState, Device, Install
 from farm.model.environment import Environment
 from farm.model.value import Value
-from farm.selection.specs import spec_of
+from farm.selection.specs import prefix_of, spec_of
 from farm.store import Store, places
 
 AT_ONCE = 256  # Boards that are off must all be waited for together.
@@ -33,7 +33,7 @@ class Status(Value):
 def survey(
     store: Store,
     devices: Sequence[Device],
-    prefixes: Sequence[str],
+    prefixes_of: Callable[[Device], Sequence[str]],
     accept_new_keys: bool,
     thorough: bool = False,
 ) -> list[BoardState | LabError]:
@@ -46,7 +46,7 @@ def survey(
     def ask(device: Device) -> BoardState | LabError:
         try:
             with closing(network.open(device)) as shell:
-                found = glance(shell, *prefixes, thorough=thorough)
+                found = glance(shell, *prefixes_of(device), thorough=thorough)
         except LabError as error:
             return error
         for prefix in found.prefixes:
@@ -57,9 +57,10 @@ def survey(
 
 
 def status(devices: Sequence[Device], resolver: Resolver, accept_new_keys: bool) -> list[Status]:
-    answers = survey(
-        resolver.store, devices, [resolver.flags.prefix], accept_new_keys, thorough=True
-    )
+    def prefixes_of(device: Device) -> list[str]:
+        return [prefix_of(device, resolver.flags.prefix)]
+
+    answers = survey(resolver.store, devices, prefixes_of, accept_new_keys, thorough=True)
     return [_of_board(resolver, *pair) for pair in zip(devices, answers, strict=True)]
 
 

@@ -8,17 +8,21 @@ from farm.catalog.switches import as_key, of_the_build
 from farm.errors import InputError
 from farm.model.board import Device
 from farm.model.spec import Spec
+from farm.onboard.releases import DEFAULT_PREFIX
 from farm.selection.locations import with_source, with_torch_wheel
 from farm.selection.packages import with_packages
 
 
 def spec_of(device: Device, flags: Spec) -> Spec:
-    """--torch, --with and --python replace what is declared. The other flags add to it."""
+    """--build, --torch, --with, --python and --prefix replace what is declared. The rest add."""
     switches = device.switches
     if flags.switches:
         switches = (switches or {}) | {as_key(key): value for key, value in flags.switches}
     has_packages = bool("".join(flags.packages or ()).strip())  # A workflow passes a blank one.
     models = {model.path.resolve() for model in flags.models}
+    torch = (flags.torch or "").strip()
+    if torch or flags.build or flags.wheels:
+        device = device.model_copy(update=dict.fromkeys(("torch_wheel", "sources", "build")))
     return replace(
         flags,
         host=device.name,
@@ -27,7 +31,10 @@ def spec_of(device: Device, flags: Spec) -> Spec:
         target=device.target,
         jetpack=device.jetpack,
         python=flags.python or device.python,
-        torch=(flags.torch or "").strip() or device.torch,
+        torch=torch or device.torch,
+        torch_wheel=flags.torch_wheel or device.torch_wheel,
+        sources=flags.sources or device.sources or (),
+        build=flags.build or device.build,
         packages=flags.packages if has_packages else device.packages,
         folder=None if has_packages or not device.inventory else device.inventory.parent,
         switches=None if switches is None else tuple(switches.items()),
@@ -35,7 +42,17 @@ def spec_of(device: Device, flags: Spec) -> Spec:
         system_site_packages=flags.system_site_packages or device.system_site_packages,
         tests=tuple(dict.fromkeys(map(Path.resolve, (*flags.tests, *(device.tests or ()))))),
         models=(*flags.models, *(each for each in device.models or () if each.path not in models)),
+        prefix=prefix_of(device, flags.prefix),
+        files=device.files or (),
+        model_files=tuple(dict.fromkeys(model.path for model in device.models or ())),
+        programs=device.programs or (),
+        env=tuple(sorted((device.env or {}).items())),
+        setup=device.setup or (),
     )
+
+
+def prefix_of(device: Device, flag: str | None) -> str:
+    return flag or device.prefix or DEFAULT_PREFIX
 
 
 def request_of(catalog: Catalog, spec: Spec, offline: bool, base: Request | None = None) -> Request:

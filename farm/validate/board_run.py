@@ -25,6 +25,7 @@ from farm.model.finding import Finding, printable
 from farm.model.result import DeviceResult
 from farm.model.target import Target
 from farm.onboard.releases import members
+from farm.selection.specs import prefix_of
 from farm.store import wheels
 from farm.validate import attribution, container, verdict
 from farm.validate.job import Job
@@ -126,7 +127,7 @@ class BoardRun:
 
     def _validate(self, workspace: Workspace, facts: BoardFacts) -> Judgement:
         resolver, spec, shell = self._shared.resolver, self._job.spec, workspace.shell
-        found = glance(shell, spec.prefix)
+        found = glance(shell, prefix_of(self._device, spec.prefix))
         board = resolver.board(spec, found)
         self._learnt.update(kind=board.kind, asked=resolver.requirements(spec).digest)
 
