@@ -24,6 +24,10 @@ def pin(folder: Path) -> str:
     return digest.hexdigest()
 
 
+def files(folder: Path) -> list[Path]:
+    return [folder / name for name, is_link in _members(folder).items() if not is_link]
+
+
 def export(folder: Path, destination: Path) -> None:
     for name, is_link in _members(folder).items():
         (destination / name).parent.mkdir(parents=True, exist_ok=True)

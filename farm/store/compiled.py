@@ -22,9 +22,14 @@ def folder(store: Store, build: Manifest) -> Path:
 
 
 def wheels(store: Store, build: Manifest) -> dict[str, Path]:
-    """By their keys. A damaged one is as good as none, since it can be compiled again."""
+    """By their keys."""
     found = sorted(folder(store, build).glob("[!.]*/*.whl"))
-    return {w.parent.name: w for w in found if _record(w)[:1] == [_sha256(w, w.stat().st_mtime_ns)]}
+    return {wheel.parent.name: wheel for wheel in found if is_intact(wheel)}
+
+
+def is_intact(file: Path) -> bool:
+    """A damaged one is as good as none, since it can be compiled again."""
+    return _record(file)[:1] == [_sha256(file, file.stat().st_mtime_ns)]
 
 
 def outdate(store: Store, environment: Environment) -> bool:
