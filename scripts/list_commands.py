@@ -39,13 +39,12 @@ def section(title: str, command: Any) -> Iterator[str]:
     yield "| Argument | Meaning |\n| --- | --- |"
     yield from (row(each) for each in command.params if not each.hidden)
     yield ""
+    for name in command.list_commands(None) if hasattr(command, "commands") else ():
+        yield from section(f"{title} {name}", command.commands[name])
 
 
 def main() -> None:
-    farm: Any = get_command(application([]))
-    lines = [HEADING, *section("farm", farm)]
-    for name, command in farm.commands.items():
-        lines += section(f"farm {name}", command)
+    lines = [HEADING, *section("farm", get_command(application([])))]
     print("\n".join(lines), end="")
 
 

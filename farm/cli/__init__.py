@@ -7,11 +7,12 @@ import traceback
 import warnings
 from importlib import import_module
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from farm.cli.common import print_error, print_json, warn
 from farm.cli.verbose import show_commands
@@ -46,6 +47,7 @@ USE_THE_CACHES = {"lock", "build", "validate", "matrix", "publish", "bundle", "i
 USE_THE_CACHES |= {"status"}
 NEVER_BLANK = {"--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store"}
 NEVER_BLANK |= {"--tests", "--index", "--inventory"}  # An empty path would be the current folder.
+NEVER_BLANK |= {"--identity-file", "--known-hosts"}
 INTERRUPTED = 130
 UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
 
@@ -84,8 +86,16 @@ def _named(arguments: list[str]) -> list[str]:
     return [word for word in first if word in COMMANDS]
 
 
+class _InOrder(TyperGroup):
+    """Typer would list a command that has subcommands after all the others."""
+
+    def list_commands(self, ctx: object) -> list[str]:
+        return [name for name in COMMANDS if name in self.commands]
+
+
 def application(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
+        cls=_InOrder,
         callback=_farm,
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
@@ -93,7 +103,14 @@ def application(arguments: list[str]) -> typer.Typer:
     )
     # Importing only the command that runs keeps start-up short.
     for name in _named(arguments) or COMMANDS:
-        app.command(name)(import_module(f"farm.cli.{name}").command)
+        module = import_module(f"farm.cli.{name}")
+        if subcommands := getattr(module, "SUBCOMMANDS", ()):
+            group = typer.Typer(callback=module.command, invoke_without_command=True)
+            for subcommand in subcommands:
+                group.command()(subcommand)
+            app.add_typer(group, name=name)
+        else:
+            app.command(name)(module.command)
     return app
 
 
@@ -133,11 +150,12 @@ def _refusal_by_the_system(error: Exception) -> FarmError | None:
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    as_json = "--json" in arguments
+    own = list(takewhile("--".__ne__, arguments))  # The rest is a command for a board.
+    as_json = "--json" in own
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up too.
     try:
-        _refuse_blank_values(arguments)
+        _refuse_blank_values(own)
         if set(_named(arguments)) & USE_THE_CACHES:
             hold(cache_hold())
         status = application(arguments)(arguments or ["--help"], "farm", standalone_mode=False)
@@ -145,6 +163,7 @@ def main(arguments: list[str] | None = None) -> int:
         return _report(error, as_json)
     except typer.TyperException as error:
         command = " ".join(["farm", *_named(arguments)])
+        command = getattr(getattr(error, "ctx", None), "command_path", command)  # A subcommand's.
         usage = InputError("usage", error.format_message(), f"See `{command} --help`.")
         return _report(usage, as_json)
     except KeyboardInterrupt:

@@ -40,6 +40,7 @@ def choose(
     hosts: Sequence[str] | None,
     groups: Sequence[str] | None,
     everything: bool,
+    needs_targets: bool = True,
 ) -> list[Device]:
     check = partial(declared_target, catalog)
-    return inventory.select(path, hosts or (), groups or (), everything, check)
+    return inventory.select(path, hosts or (), groups or (), everything, check, needs_targets)

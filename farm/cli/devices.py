@@ -1,5 +1,6 @@
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,12 +8,23 @@ from rich.text import Text
 
 from farm.catalog import Catalog
 from farm.cli.boards import AcceptNewKeysFlag, GroupsOption, HostsOption, choose
-from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, out, print_json, print_table
+from farm.cli.common import (
+    CatalogOption,
+    InventoryOption,
+    JetpackOption,
+    JsonFlag,
+    out,
+    print_json,
+    print_table,
+)
+from farm.devices import adding
 from farm.devices.identity import differences
+from farm.devices.inventory import DEFAULT_PATH
 from farm.devices.route import route_to
-from farm.errors import FarmError, LabError
+from farm.errors import FarmError, InputError, LabError
 from farm.model.board import BoardFacts, Device
 from farm.model.finding import printable
+from farm.paths import expand_home
 
 _LISTED = {"name", "address", "port", "user", "target", "jetpack", "python", "groups", "gpu"}
 
@@ -25,6 +37,7 @@ class _Answer:
 
 
 def command(
+    context: typer.Context,
     probe: Annotated[bool, typer.Option("--probe", help="Ask each board what it is.")] = False,
     hosts: HostsOption = None,
     groups: GroupsOption = None,
@@ -37,8 +50,14 @@ def command(
 
     Example: farm devices --probe
     """
+    if name := context.invoked_subcommand:
+        sources = map(context.get_parameter_source, context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            raise InputError("usage", f"An option stands before `{name}`.", "Put it at the end.")
+        return
     catalog = Catalog.load(catalogs or ())
-    chosen = choose(catalog, inventory, hosts, groups, everything=not (hosts or groups))
+    everything = not (hosts or groups)
+    chosen = choose(catalog, inventory, hosts, groups, everything, needs_targets=not probe)
     devices = [_as_ssh_sees_it(device) for device in chosen]
     if probe:
         _report(devices, _ask(catalog, chosen, accept_new_keys), as_json)
@@ -47,6 +66,63 @@ def command(
     else:
         headings = ("Name", "Address", "Target", "JetPack", "Python", "Groups")
         print_table(headings, map(_row, devices))
+
+
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What --host will call the board.")],
+    address: Annotated[
+        str,
+        typer.Argument(metavar="ADDRESS", help="A host, user@host:port, or an alias of your ssh."),
+    ],
+    groups: Annotated[
+        list[str] | None, typer.Option("--group", metavar="NAME", help="A group that it joins.")
+    ] = None,
+    identity_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The private key to log in with.")
+    ] = None,
+    known_hosts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The file for its host key.")
+    ] = None,
+    jump: Annotated[
+        str | None, typer.Option(metavar="HOST", help="A jump host, as for `ssh -J`.")
+    ] = None,
+    accept_new_keys: AcceptNewKeysFlag = False,
+    target: Annotated[
+        str | None, typer.Option(metavar="T", help="What it is, if the probe cannot tell.")
+    ] = None,
+    jetpack: JetpackOption = None,
+    inventory: InventoryOption = None,
+    catalogs: CatalogOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Ask a board what it is, and write its entry. The inventory is made if there is none.
+
+    Example: farm devices add orin-01 nvidia@orin-01.local --accept-new-keys
+    """
+    catalog = Catalog.load(catalogs or ())
+    path = expand_home(inventory or DEFAULT_PATH)
+
+    def probe(device: Device) -> BoardFacts:
+        (answer,) = _ask(catalog, [device], accept_new_keys)
+        if answer.error:
+            raise answer.error
+        assert answer.facts
+        return answer.facts
+
+    board = adding.NewBoard(
+        name, address, groups or (), identity_file, known_hosts, jump, target, jetpack
+    )
+    added = adding.add(catalog, path, board, probe)
+    device = added.device
+    answer = _Answer(added.facts, differences(catalog, device, added.facts))
+    _report([_as_ssh_sees_it(device)], [answer], as_json)
+    if not as_json:
+        kind = f"{device.target}" + (f" with JetPack {device.jetpack}" if device.jetpack else "")
+        done = f"Added {name} to {path}" if added.is_new else f"{path} already lists {device.name}"
+        out.print(f"{done}, as {kind}{'' if device.gpu else ' (no GPU)'}.")
+
+
+SUBCOMMANDS = (add,)
 
 
 def _report(devices: list[Device], answers: list[_Answer], as_json: bool) -> None:

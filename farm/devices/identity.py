@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from farm.catalog import Catalog
+from farm.devices.inventory import NO_JETPACK, Settings
+from farm.errors import InputError
 from farm.model.board import BoardFacts, BoardState, Device
 from farm.model.spec import Spec
 from farm.model.target import Target
@@ -24,8 +26,60 @@ def actual_target(
     return declared_target(catalog, device)
 
 
+def description(
+    catalog: Catalog,
+    facts: BoardFacts,
+    target: str | None = None,
+    jetpack: str | None = None,
+    inherited: str | None = None,
+) -> Settings:
+    """The keys that say what a board is. `target` and `jetpack` are the user's, and win."""
+    found = catalog.identify(facts.compatible, facts.l4t)
+    kind = catalog.target(target or found.target or _plain_target(catalog, facts, inherited))
+    if jetpack:
+        catalog.target(kind.name, jetpack)
+    elif not kind.jetpack:
+        jetpack = NO_JETPACK
+    elif facts.l4t:
+        is_found = found.target and kind.name in _names_for(catalog, found.target)
+        jetpack = (is_found and found.jetpack) or _jetpack_of(catalog, kind.name, facts.l4t)
+    return {"target": kind.name, **({"jetpack": jetpack} if jetpack else {}), "gpu": facts.gpu}
+
+
+def _plain_target(catalog: Catalog, facts: BoardFacts, inherited: str | None) -> str:
+    """For a board that the catalog does not identify. An inherited target stays if it can fit."""
+    if facts.l4t or any(entry.startswith("nvidia,tegra") for entry in facts.compatible):
+        raise InputError(
+            "unknown-target",
+            f"The board is a Jetson that the catalog does not know: {facts.model or 'no model'}.",
+            "Give `farm devices add` a --target from `farm targets`, or a --catalog that has it.",
+        )
+    usual = catalog.target(inherited or PLAIN_LINUX)
+    return PLAIN_LINUX if usual.jetpack or (usual.cuda and not facts.gpu) else usual.name
+
+
+def _jetpack_of(catalog: Catalog, target: str, l4t: str) -> str | None:
+    try:
+        return catalog.target(target, l4t).jetpack
+    except InputError as error:
+        fix = "Give `farm devices add` a --jetpack from `farm targets`, or a --catalog that has it."
+        raise InputError(error.code, error.message, fix) from error
+
+
 def differences(catalog: Catalog, device: Device, facts: BoardFacts) -> tuple[str, ...]:
-    return tuple(_differences(catalog, device, facts)) if device.target else ()
+    if device.target:
+        return tuple(_differences(catalog, device, facts))
+    return (_what_to_write(catalog, device, facts),) if device.inventory else ()
+
+
+def _what_to_write(catalog: Catalog, device: Device, facts: BoardFacts) -> str:
+    try:
+        keys = description(catalog, facts)
+    except InputError as error:
+        return f"Its entry has no target. {error.message} `farm targets` lists what it knows."
+    now = {"jetpack": device.jetpack or NO_JETPACK, "gpu": device.gpu}
+    lines = [f"`{key}: {str(new).lower()}`" for key, new in keys.items() if new != now.get(key)]
+    return f"Its entry has no target. Write {', '.join(lines)}."
 
 
 def _differences(catalog: Catalog, device: Device, facts: BoardFacts) -> Iterator[str]:

@@ -14,11 +14,14 @@ from farm.devices.address import USER, parse_address, parse_port
 from farm.errors import InputError, suggest
 from farm.model.board import EMULATOR, LOCAL, Device
 from farm.paths import expand_home, state_dir
-from farm.yaml_text import Complaint, Document, Entry, Wording, is_empty
+from farm.yaml_text import MAX_BYTES, Complaint, Document, Entry, Wording, is_empty
 
 DEFAULT_PATH = Path("inventory.yaml")
 SECTIONS = ("defaults", "groups", "devices")
-_NAME = re.compile(r"\w[\w.-]*")
+NAME = re.compile(r"\w[\w.-]*")
+NAME_FIX = "Use letters, digits, dots, dashes and underscores."
+NO_JETPACK = "none"  # It cancels a JetPack that the device would inherit.
+ADD = "`farm devices add NAME ADDRESS`"
 _WORDING = Wording(
     code="bad-inventory",
     place="{path}, line {line}",
@@ -43,24 +46,62 @@ Check = Callable[[Device], object]
 Settings = dict[str, Any]
 
 
-def load(path: Path | None = None, check: Check | None = None) -> list[Device]:
-    """Every device, in the file's order. An InputError from `check` gets the device's line."""
-    path = expand_home(path or DEFAULT_PATH)
+class _Document(Document):
+    """Bytes that are read as if they were the file at `path`."""
+
+    def __init__(self, path: Path, data: bytes) -> None:
+        self._data = data
+        super().__init__(path, _WORDING, find_anchors=True)
+
+    def _bytes(self) -> bytes:
+        if len(self._data) > MAX_BYTES:
+            message = f"{self.path} is larger than {MAX_BYTES >> 20} MB."
+            raise InputError(_WORDING.code, message, _WORDING.too_large_fix)
+        return self._data
+
+
+def read(path: Path) -> bytes:
     try:
-        document = Document(path, _WORDING, find_anchors=True)
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(
             "no-inventory",
             f"Cannot read the inventory {path}: {error.strerror}.",
-            "Write one as docs/inventory.md shows, or name it with --inventory.",
+            f"Make one with {ADD}, or name it with --inventory.",
         ) from error
+
+
+def load(
+    path: Path | None = None, check: Check | None = None, needs_targets: bool = True
+) -> list[Device]:
+    """Every device, in the file's order. An InputError from `check` gets the device's line."""
+    path = expand_home(path or DEFAULT_PATH)
+    document = _Document(path, read(path))
+    if "devices" not in _sections(document):
+        message = f"{path} has no `devices:` section."
+        raise InputError("bad-inventory", message, f"Add a board with {ADD}.")
+    return _devices(document, check, needs_targets)
+
+
+def parse(path: Path, data: bytes, check: Check | None = None) -> list[Device]:
+    """The devices of an inventory that is being written, and may still lack some or targets."""
+    return _devices(_Document(path, data), check, needs_targets=False)
+
+
+def _devices(document: Document, check: Check | None, needs_targets: bool) -> list[Device]:
     sections = _sections(document)
     defaults = _settings(document, sections.get("defaults"), "defaults")
-    entries = document.mapping(sections["devices"].value, "devices")
+    section = sections.get("devices")
+    entries = document.mapping(section.value, "devices") if section else {}
     groups = _groups(document, sections.get("groups"))
-    devices = [_device(document, entry, defaults, groups, check) for entry in entries.values()]
+    devices = []
+    for entry in entries.values():
+        devices.append(device := _device(document, entry, defaults, groups))
+        if device.target or needs_targets:
+            _check_target(document, entry, device, check)
     _warn_of_misspelt_groups(
-        path, groups.keys(), {name for each in devices for name in each.groups}
+        document.path, groups.keys(), {name for each in devices for name in each.groups}
     )
     return devices
 
@@ -81,23 +122,24 @@ def select(
     groups: Sequence[str] = (),
     everything: bool = False,
     check: Check | None = None,
+    needs_targets: bool = True,
 ) -> list[Device]:
     """The devices asked for, each once. `local` and `emulator` need no inventory."""
-    hosts, groups = _words(hosts), _words(groups)
+    hosts, groups = words(hosts), words(groups)
     if not (hosts or groups or everything):
         raise InputError("usage", "No board was named.", "Give --host, --group or --all.")
     needed = path or groups or everything or set(hosts) - {LOCAL, EMULATOR}
-    devices = load(path, check) if needed or DEFAULT_PATH.exists() else []
+    devices = load(path, check, needs_targets) if needed or DEFAULT_PATH.exists() else []
     chosen = [_named(host, devices) for host in hosts]
     chosen += [device for group in groups for device in _members(group, devices)]
     chosen += devices if everything else []
     if not chosen:
         message = f"{path or DEFAULT_PATH} lists no devices."
-        raise InputError("bad-inventory", message, "Add one under `devices:`.")
+        raise InputError("bad-inventory", message, f"Add one with {ADD}.")
     return list({device.name: device for device in chosen}.values())
 
 
-def _words(texts: Sequence[str]) -> list[str]:
+def words(texts: Sequence[str]) -> list[str]:
     return [word for text in texts for word in text.lower().replace(",", " ").split()]
 
 
@@ -136,9 +178,6 @@ def _sections(document: Document) -> dict[str, Entry]:
         holds_anchors = name.startswith(("x-", ".")) or entry.value in document.anchored
         if name not in SECTIONS and not holds_anchors:
             raise document.error(entry.key, f"unknown key {name!r}.", suggest(name, SECTIONS))
-    if "devices" not in sections:
-        message = f"{document.path} has no `devices:` section."
-        raise InputError("bad-inventory", message, "Add one, as docs/inventory.md shows.")
     return sections
 
 
@@ -162,16 +201,11 @@ def _only_holds_anchors(document: Document, node: yaml.Node) -> bool:
 
 
 def _device(
-    document: Document,
-    entry: Entry,
-    defaults: Settings,
-    groups: dict[str, Settings],
-    check: Check | None,
+    document: Document, entry: Entry, defaults: Settings, groups: dict[str, Settings]
 ) -> Device:
     name = document.text(entry.key, "A name") or ""
-    if not _NAME.fullmatch(name):
-        fix = "Use letters, digits, dots, dashes and underscores."
-        raise document.error(entry.key, f"{name!r} cannot be a device's name.", fix)
+    if not NAME.fullmatch(name):
+        raise document.error(entry.key, f"{name!r} cannot be a device's name.", NAME_FIX)
     own = _settings(document, entry, name)
     joined = {key: groups[key] for key in (defaults | own).get("groups", ()) if key in groups}
     try:
@@ -183,16 +217,24 @@ def _device(
             entry.key, problem, f"Make them agree, or say it for {name}."
         ) from None
     path = document.path.absolute()
-    device = Device(**{"name": name, "address": name, "inventory": path, **settings})
+    if settings.get("jetpack") == NO_JETPACK:
+        del settings["jetpack"]
+    return Device(**{"name": name, "address": name, "inventory": path, **settings})
+
+
+def _check_target(document: Document, entry: Entry, device: Device, check: Check | None) -> None:
+    name = device.name
     if device.target is None:
-        fix = "Add `target:` to it or to `defaults:`; `farm targets` lists the names."
+        fix = (
+            f"Add `target:` to it or to `defaults:`. `farm devices --probe --host {name}` says "
+            "what to write, and `farm targets` lists the names."
+        )
         raise document.error(entry.key, f"{name} has no target.", fix)
     try:
         if check:
             check(device)
     except InputError as error:
         raise document.error(entry.key, f"{name}: {error.message}", error.fix) from error
-    return device
 
 
 def _settings(document: Document, block: Entry | None, owner: str) -> Settings:
@@ -267,7 +309,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "target": str.lower,
     "jetpack": str.lower,
     "python": _python,
-    "groups": lambda text: tuple(dict.fromkeys(_words([text]))),
+    "groups": lambda text: tuple(dict.fromkeys(words([text]))),
     "gpu": _boolean,
     "port": parse_port,
     "user": _user,

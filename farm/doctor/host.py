@@ -63,7 +63,7 @@ def _folder(name: str, path: Path, variable: str) -> Check:
 
 def _inventory(catalog: Catalog, path: Path | None) -> Iterator[Check]:
     if not (path or inventory.DEFAULT_PATH.exists()):
-        fix = "List your boards as docs/inventory.md shows, or run `farm emulator up`."
+        fix = f"Add your boards with {inventory.ADD}, or run `farm emulator up`."
         yield Advice(name="inventory", found="there is no inventory.yaml here", fix=fix)
         return
     try:

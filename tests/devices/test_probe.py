@@ -10,7 +10,7 @@ from farm.devices.identity import actual_target, differences
 from farm.devices.probe import exported_symbols, probe
 from farm.devices.ssh import connect
 from farm.model.board import Device
-from farm.onboard.probe import jetson_facts
+from farm.onboard.probe import has_gpu, jetson_facts
 from tests.support.sshd import Sshd, free_port, write_inventory
 from tests.validate.samples import facts_of
 
@@ -144,3 +144,20 @@ def test_probing_exits_0_for_a_difference_and_4_for_a_dead_board(farm, sshd):
     board, dead = both.json["devices"]
     assert (both.code, board["error"], dead["error"]["code"]) == (4, None, "unreachable")
     assert board["facts"]["machine"] == platform.machine()
+
+
+def test_the_probe_says_what_to_write_for_an_entry_with_no_target(farm, sshd):
+    device = sshd.device(target=None, jetpack="5.1.2", gpu=has_gpu())
+    write_inventory(farm.folder / "inventory.yaml", device)
+    probed = farm("devices", "--probe")
+    assert probed.code == 0
+    assert "Its entry has no target. Write `target: debian`, `jetpack: none`." in probed.out
+    listed = farm("devices")
+    assert listed.code == 2
+    assert "farm devices --probe --host board" in listed.err
+
+
+def test_a_jetson_with_no_target_is_told_its_module_and_jetpack(catalog, tmp_path):
+    device = Device(name="b", address="b", gpu=False, inventory=tmp_path)
+    (said,) = differences(catalog, device, facts_of(compatible=ORIN_NX, l4t="35.4.1", gpu=True))
+    assert said.endswith("Write `target: orin-nx`, `jetpack: 5.1.2`, `gpu: true`.")
