@@ -115,6 +115,10 @@ RUN --mount=from=pip-scripts,target=/opt/farm --mount=from=pip,target=/opt/pip \
 FROM stock AS stock-python
 COPY --from=python / /opt/python/
 
+# Exporting this one file makes the stock system, and the x86 side that goes with it.
+FROM scratch AS stock-ready
+COPY --from=stock-python /etc/passwd /
+
 # Each set of wheels is installed apart, at host speed, and is mounted or becomes a layer.
 FROM stock-python AS unpacker-none
 FROM tools-x86 AS unpacker-x86
@@ -188,6 +192,7 @@ RUN --network=none \
     --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
     --mount=from=recipe,target=/recipe --mount=from=torch-layer,source=/layer,target=/layers/torch \
     --mount=from=dependencies-layer,source=/layer,target=/layers/dependencies \
+    --mount=from=libtorch-layer,source=/layer,target=/layers/libtorch \
     --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
     --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
     /opt/farm/host-python -B /opt/steps/build.py
@@ -196,6 +201,7 @@ FROM compiler AS compile-online
 RUN --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/steps \
     --mount=from=recipe,target=/recipe --mount=from=torch-layer,source=/layer,target=/layers/torch \
     --mount=from=dependencies-layer,source=/layer,target=/layers/dependencies \
+    --mount=from=libtorch-layer,source=/layer,target=/layers/libtorch \
     --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
     --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
     /opt/farm/host-python -B /opt/steps/build.py
@@ -264,17 +270,34 @@ ENTRYPOINT ["/opt/release/run"]
 CMD ["python"]
 
 
+# The import needs the stub of CUDA's driver, and nothing else of a toolchain.
+FROM stock AS driver-stub
+ARG STUB_PACKAGES
+RUN --mount=from=apt-scripts,target=/opt/farm --mount=type=secret,id=ca \
+    --mount=type=secret,id=apt --mount=from=host-base,target=/opt/host \
+    sh /opt/farm/apt-install $STUB_PACKAGES
+
 FROM container AS import-packages
 ARG MODULES
 ARG QEMU_CPU
 ARG ATTEMPT
 RUN --mount=source=scripts/import-check,target=/opt/import-check \
     --mount=source=steps,target=/opt/steps \
-    --mount=from=toolchain,source=/usr/local,target=/opt/toolkits \
+    --mount=from=driver-stub,source=/usr/local,target=/opt/toolkits \
     mkdir /imported && sh /opt/import-check /imported "$MODULES"
 
 FROM scratch AS imported
 COPY --from=import-packages /imported/ /
+
+
+# A torch wheel that was given is imported, and its libtorch is packed meanwhile.
+FROM unpacker AS libtorch-packer
+RUN --mount=from=torch,target=/wheels --mount=source=steps,target=/opt/steps mkdir /out && \
+    PATH=/opt/python/bin:$PATH LC_ALL=C.UTF-8 \
+    python$FARM_PYTHON -B /opt/steps/libtorch.py /wheels/*.whl /out
+
+FROM imported AS given-torch
+COPY --from=libtorch-packer /out/ /
 
 
 # `farm emulator up`: a stock board with sshd and, on x86, the host-speed compilers.

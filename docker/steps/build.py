@@ -16,6 +16,7 @@ import blas
 import extension
 import libraries
 import libtorch
+import program
 import wheels
 from backend import read_project
 from check import check, compile_sample
@@ -83,7 +84,10 @@ def make_wheel(compiler: Compiler) -> None:
     if package["name"] != "torch":
         extension.pin_to_torch(TREE)
     if package["env"].get("APT_PACKAGES"):
-        libraries.carry(journal, TREE, package["name"], read_project()["board_libraries"])
+        folder = TREE / f"{package['name'].replace('-', '_')}.libs"
+        ours = [path for path in wheels.files(TREE) if ".so" in path.suffixes]
+        binaries = list(filter(wheels.is_elf, ours))
+        libraries.carry(journal, TREE, folder, binaries, read_project()["board_libraries"])
     wheels.pack(TREE, OUT / wheel.name)
 
 
@@ -95,7 +99,8 @@ def make_torch(compiler: Compiler, only_check: bool) -> None:
     compile_sample(compiler)
     make_wheel(compiler)
     (wheel,) = OUT.glob("*.whl")
-    pack_libtorch(compiler.journal, wheel)
+    compiler.journal.tell("phase", "packing libtorch")
+    libtorch.pack(TREE, wheel, OUT)
     install(compiler.journal, wheel)  # For the import stage, which would unpack it under QEMU.
 
 
@@ -110,24 +115,13 @@ def make_package(compiler: Compiler, only_check: bool) -> None:
         make_wheel(compiler)
 
 
-def take_wheel(journal: Journal, name: str) -> None:
-    (wheel,) = Path().glob("*.whl")
-    shutil.copy(str(wheel), str(OUT))
-    if name == "torch":
-        wheels.unpack(wheel, TREE)
-        pack_libtorch(journal, wheel)
-
-
-def pack_libtorch(journal: Journal, wheel: Path) -> None:
-    if (TREE / "torch/lib/libtorch.so").exists():  # A distribution's torch uses the system's.
-        journal.tell("phase", "packing libtorch")
-        libtorch.pack(TREE, wheel.name.split("-")[1], OUT)
-
-
 def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any]) -> None:
     OUT.mkdir()
     if package["source"]["kind"] == "wheel":
-        take_wheel(journal, package["name"])
+        (wheel,) = Path().glob("*.whl")
+        shutil.copy(str(wheel), str(OUT))
+    elif package["is_program"]:
+        program.make(Compiler(journal, package, run["jobs"]), OUT)
     else:
         change_source(journal, package)
         make = make_torch if package["name"] == "torch" else make_package

@@ -54,6 +54,9 @@ class Compiler:
         return made[0]
 
     def _build(self, doing: str) -> None:
+        self.require(doing, ["sh", "-ec", self.package["build"]])
+
+    def require(self, doing: str, command: Sequence[str]) -> None:
         self.journal.tell("phase", f"{doing} {self.package['name']}")
-        if not self.run(["sh", "-ec", self.package["build"]]):
+        if not self.run(command):
             raise StepFailed(f"{doing} {self.package['name']} failed")

@@ -20,7 +20,7 @@ def prepare(package: Dict[str, Any]) -> None:
     os.environ["PYTHONPATH"] = ":".join(map(str, sites))
     os.environ["PATH"] += "".join(f":{layer}/bin" for layer in LAYERS)  # After the fast tools.
     _cache_compiles()
-    _stand_in_for_the_driver()
+    stand_in_for_the_driver()
     shutil.rmtree("dist", ignore_errors=True)
     if not package["build"]:
         package["build"] = f"{BACKEND} build_wheel"
@@ -63,7 +63,7 @@ def _cache_compiles() -> None:
         os.environ["PYTORCH_NVCC"] = "/opt/farm/launch-nvcc"
 
 
-def _stand_in_for_the_driver() -> None:
+def stand_in_for_the_driver() -> None:
     """An extension's build imports torch, which may need libcuda. The toolkit has a stub of it."""
     stub, driver = Path("/usr/local/cuda/lib64/stubs/libcuda.so"), Path("/usr/lib/libcuda.so.1")
     if stub.exists() and not os.path.lexists(str(driver)):

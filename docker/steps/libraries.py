@@ -1,27 +1,29 @@
-"""Puts the apt libraries that a wheel needs into the wheel, so that a board needs no apt.
+"""Puts the apt libraries that a wheel or a program needs into it, so that a board needs no apt.
 
 Each gets a name of its own, as auditwheel does, and so cannot be mixed with the board's copy.
 """
 
 import hashlib
+import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Collection, Dict, Optional
+from typing import Collection, Dict, List, Optional
 
 from journal import Journal
-from wheels import files, is_elf
+from wheels import files
 
 FOLDERS = ("/usr/lib/aarch64-linux-gnu", "/lib/aarch64-linux-gnu", "/usr/lib")
 # These must be the board's own, since they belong with its driver.
 THE_BOARDS = re.compile(r"lib(nv|cuda|cudnn|cublas|nccl|python|(E?|Open)GL(X|dispatch|ESv2)?\.so)")
 
 
-def carry(journal: Journal, tree: Path, project: str, on_the_board: Collection[str]) -> None:
-    folder = tree / f"{project.replace('-', '_')}.libs"
+def carry(
+    journal: Journal, tree: Path, folder: Path, binaries: List[Path], on_the_board: Collection[str]
+) -> None:
     own = {path.name for path in files(tree)}
-    pending = [path for path in files(tree) if ".so" in path.suffixes and is_elf(path)]
+    pending = list(binaries)
     renamed: Dict[str, str] = {}
     while pending:
         binary, changes = pending.pop(), []
@@ -34,7 +36,7 @@ def carry(journal: Journal, tree: Path, project: str, on_the_board: Collection[s
             changes += ["--replace-needed", soname, renamed[soname]] if source else []
         if changes:
             journal.require("patchelf", *changes, str(binary))
-            way = "../" * (len(binary.relative_to(tree).parts) - 1) + folder.name
+            way = os.path.relpath(str(folder), str(binary.parent))
             places = [f"$ORIGIN/{way}", _patchelf("--print-rpath", binary).strip()]
             journal.require("patchelf", "--set-rpath", ":".join(filter(None, places)), str(binary))
 
@@ -58,7 +60,7 @@ def _is_for_arm(path: Path) -> bool:
 def _copy(journal: Journal, source: Path, soname: str, folder: Path) -> Path:
     digest = hashlib.sha256(source.read_bytes()).hexdigest()[:8]
     copy = folder / soname.replace(".so", f"-{digest}.so", 1)
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(str(source), str(copy))
     journal.require("patchelf", "--set-soname", copy.name, str(copy))
     journal.require("patchelf", "--remove-rpath", str(copy))

@@ -1,9 +1,16 @@
-"""Makes the libtorch archive from an unpacked torch wheel, so that one compile gives both."""
+"""Makes the libtorch archive from an unpacked torch wheel, so that one compile gives both.
+
+As a program, `libtorch.py WHEEL FOLDER` does so for a wheel that was not compiled here.
+"""
 
 import re
+import sys
 import tarfile
+import tempfile
 from pathlib import Path
 from typing import Optional
+
+import wheels
 
 PYTHON_ONLY = ("libtorch_python.so", "libnnapi_backend.so")
 
@@ -38,8 +45,10 @@ def for_cpp(member: tarfile.TarInfo) -> Optional[tarfile.TarInfo]:
     return None if member.name.endswith(PYTHON_ONLY) else member
 
 
-def pack(tree: Path, version: str, out: Path) -> None:
-    torch = tree / "torch"
+def pack(tree: Path, wheel: Path, out: Path) -> None:
+    torch, version = tree / "torch", wheel.name.split("-")[1]
+    if not (torch / "lib/libtorch.so").exists():  # A distribution's torch uses the system's.
+        return
     # Published wheels keep the libraries that they bundle in a folder beside the package.
     for bundled in tree.glob("torch.libs/*"):
         bundled.rename(torch / "lib" / bundled.name)
@@ -53,3 +62,10 @@ def pack(tree: Path, version: str, out: Path) -> None:
             archive.add(str(torch / name), f"libtorch/{name}", filter=for_cpp)
         for licence in tree.glob("*.dist-info/**/LICENSE"):
             archive.add(str(licence), "libtorch/LICENSE")
+
+
+if __name__ == "__main__":
+    given, folder = map(Path, sys.argv[1:])
+    with tempfile.TemporaryDirectory() as unpacked:
+        wheels.unpack(given, Path(unpacked))
+        pack(Path(unpacked), given, folder)

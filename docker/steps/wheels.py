@@ -33,16 +33,23 @@ def is_elf(path: Path) -> bool:
         return file.read(4) == b"\x7fELF"
 
 
-def relocate_run_path(journal: Journal, binary: Path) -> None:
-    """Keep the entries that mean the same on a board: relative ones and the CUDA toolkit's."""
+def run_paths(binary: Path) -> List[str]:
     printed = subprocess.check_output(["patchelf", "--print-rpath", str(binary)], encoding="utf-8")
-    entries = [entry for entry in printed.strip().split(":") if entry]
-    kept = [
+    return [entry for entry in printed.strip().split(":") if entry]
+
+
+def relocatable_run_paths(binary: Path) -> List[str]:
+    """The entries that mean the same on a board: relative ones and the CUDA toolkit's."""
+    return [
         entry
-        for entry in entries
+        for entry in run_paths(binary)
         if entry.startswith(("$ORIGIN", "/usr/local/cuda")) and "/stubs" not in entry
     ]
-    if kept != entries:
+
+
+def relocate_run_path(journal: Journal, binary: Path) -> None:
+    kept = relocatable_run_paths(binary)
+    if kept != run_paths(binary):
         journal.require("patchelf", "--set-rpath", ":".join(kept) or "$ORIGIN", str(binary))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import computed_field
 
-from farm.audit.contents import Contents, read
+from farm.audit.contents import Contents, read, read_program
 from farm.audit.placement import Placement, as_probed
 from farm.audit.rules import RULES
 from farm.model.board import BoardFacts
@@ -16,7 +16,7 @@ from farm.model.finding import Finding
 from farm.model.target import Target
 from farm.model.value import Value
 
-__all__ = ["Audit", "Contents", "audit", "read", "sonames_to_probe"]
+__all__ = ["Audit", "Contents", "audit", "read", "read_program", "sonames_to_probe"]
 
 
 class Audit(Value):

@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +19,7 @@ from farm.audit.elf import CorruptLibraryError, Library, read_library
 from farm.audit.fatbin import Image
 from farm.errors import InputError, LabError
 from farm.model.finding import printable
-from farm.wheel_files import parse_metadata, parse_name
+from farm.wheel_files import parse_metadata, parse_name, project_and_version
 
 _LIBRARY = re.compile(r"(?:^|/)(?!\._)[^/]+\.so(?:\.\d+)*$")  # macOS adds the ._ files.
 _TEXT = re.compile(
@@ -29,15 +29,16 @@ _TEXT = re.compile(
     re.VERBOSE,
 )
 _LINKER_SCRIPT = re.compile(rb"\s*(?:/\*|INPUT|GROUP)")
+_COMPUTERS = ("aarch64", "x86_64")
 _MAX_LINK_HOPS = 40  # As in Linux.
 
 
 @dataclass(frozen=True)
 class Contents:
-    """What a wheel or a libtorch is. Read it once to audit it for many boards."""
+    """What a wheel, a libtorch or a program is. Read it once to audit it for many boards."""
 
     path: Path
-    kind: Literal["wheel", "libtorch"]
+    kind: Literal["wheel", "libtorch", "program"]
     name: str
     version: str | None  # Only a libtorch can be without one.
     libraries: tuple[Library, ...] = field(repr=False)
@@ -139,6 +140,23 @@ def read(path: Path) -> Contents:
     return Contents(path, "libtorch", "libtorch", version, tuple(libraries), links, texts)
 
 
+def read_program(path: Path) -> Contents:
+    """Read a program's archive. Its executables count among its libraries."""
+    libraries, links = [], {}
+    for member in members(path):
+        if isinstance(member, Link):
+            if (name := Path(member.path).name) != Path(member.target).name:
+                links[name] = Path(member.target).name
+        elif (head := next(member.chunks, b"")).startswith(b"\x7fELF"):
+            whole = File(member.path, chain([head], member.chunks))
+            is_run = member.path.startswith("bin/") or _LIBRARY.search(member.path)
+            # Elsewhere, a file for a processor of another kind is data, such as firmware.
+            found = _libraries(path, whole, may_be_static=True)
+            libraries += (each for each in found if is_run or each.machine in _COMPUTERS)
+    name, version = project_and_version(path)
+    return Contents(path, "program", name, version, tuple(libraries), links, {})
+
+
 def file_name_tags(path: Path) -> frozenset[Tag]:
     """The tags that pip goes by; none if pip would refuse the name."""
     try:
@@ -171,7 +189,7 @@ def _wheel(
         raise InputError("bad-metadata", message, "Build the wheel again.") from error
 
 
-def _libraries(artifact: Path, member: File) -> Iterator[Library]:
+def _libraries(artifact: Path, member: File, may_be_static: bool = False) -> Iterator[Library]:
     """The member as a library, unless it is a linker script with a library's name."""
     head = next(member.chunks, b"")
     if _LINKER_SCRIPT.match(head):
@@ -181,21 +199,21 @@ def _libraries(artifact: Path, member: File) -> Iterator[Library]:
             with (artifact / member.path).open("rb") as file:
                 yield read_library(member.path, file)
         else:
-            yield _read_spooled(member.path, head, member.chunks)
+            yield _read_spooled(member.path, head, member.chunks, may_be_static)
     except CorruptLibraryError as error:
         reason = str(error) if head else "it is empty"
         message = f"{member.path} in {artifact.name} is not a sound ELF library: {reason}."
         raise InputError("corrupt-library", printable(message), GET_AGAIN) from error
 
 
-def _read_spooled(path: str, head: bytes, rest: Iterable[bytes]) -> Library:
+def _read_spooled(path: str, head: bytes, rest: Iterable[bytes], may_be_static: bool) -> Library:
     """ELF is read by seeking, which a compressed stream cannot do. /tmp is often memory."""
     folder = os.environ.get("TMPDIR") or "/var/tmp"
     try:
         with tempfile.TemporaryFile(dir=folder) as spool:
             spool.write(head)
             spool.writelines(rest)
-            return read_library(path, spool)
+            return read_library(path, spool, may_be_static)
     except OSError as error:
         raise LabError(
             "no-scratch-space",

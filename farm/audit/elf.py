@@ -1,4 +1,4 @@
-"""What a shared library needs, offers and holds."""
+"""What a shared library or an executable needs, offers and holds."""
 
 import io
 import re
@@ -57,22 +57,24 @@ class Library:
         return self.path.rpartition("/")[2]
 
 
-def read_library(path: str, file: IO[bytes]) -> Library:
+def read_library(path: str, file: IO[bytes], may_be_static: bool = False) -> Library:
     file.seek(0)
     if file.read(4) in _MACH_O:
         return Library(path, "macOS")
     try:
-        return _read(path, ELFFile(file))
+        return _read(path, ELFFile(file), may_be_static)
     except Exception as error:  # Damage makes pyelftools raise nearly any kind.
         raise CorruptLibraryError(str(error) or "its tables are damaged") from error
 
 
-def _read(path: str, elf: ELFFile) -> Library:
+def _read(path: str, elf: ELFFile, may_be_static: bool) -> Library:
     machine = _MACHINES.get(elf["e_machine"], str(elf["e_machine"]).removeprefix("EM_").lower())
     if machine not in ("aarch64", "x86_64"):
         return Library(path, machine)
     sections = _sections(elf)
     if ".dynamic" not in sections or ".dynsym" not in sections:
+        if may_be_static:
+            return Library(path, machine)
         raise ValueError("it has no dynamic section")
     strings = _data(sections[".dynstr"])
     tags = [

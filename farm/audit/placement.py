@@ -44,6 +44,8 @@ class Placement:
     def rebuild(self) -> str:
         """The command that makes an artifact that fits."""
         name = self.artifact.name
+        if self.artifact.kind == "program":
+            return "`farm build` again, once its CMake files are corrected"
         if name in ("torch", "libtorch"):
             return f"`{self.target.build_command()}`"
         release = (self.artifact.version or "").partition("+")[0]
@@ -64,15 +66,19 @@ class Placement:
 
     @cached_property
     def torch(self) -> Contents | None:
-        """The torch wheel that it is installed beside."""
-        return next((wheel for wheel in self.dependencies if wheel.name == "torch"), None)
+        """The torch wheel that it is installed beside, or a program's libtorch."""
+        found = (each for each in self.dependencies if each.name in ("torch", "libtorch"))
+        return next(found, None)
 
     @cached_property
     def dependencies(self) -> tuple[Contents, ...]:
         """The siblings that it can load from. A libtorch has to stand alone."""
         if self.artifact.kind == "libtorch":
             return ()
-        wheels = [wheel for wheel in self.siblings if wheel.name != self.artifact.name]
+        if self.artifact.kind == "program":
+            return tuple(each for each in self.siblings if each.kind == "libtorch")
+        wheels = [each for each in self.siblings if each.kind == "wheel"]
+        wheels = [wheel for wheel in wheels if wheel.name != self.artifact.name]
         torch = [wheel for wheel in wheels if wheel.name == "torch"]
         wanted = {canonicalize_name(each.name) for each in self._required([self.artifact, *torch])}
         return (*torch, *(wheel for wheel in wheels if wheel.name in wanted - {"torch"}))

@@ -9,6 +9,7 @@ from farm.errors import InputError, LabError
 from farm.model.manifest import Manifest
 from farm.model.recipe import Recipe
 from farm.model.spec import Spec
+from farm.model.target import Target
 from farm.selection.fitting import Need, fitting
 from farm.selection.locations import request_for
 from farm.selection.specs import request_of
@@ -18,9 +19,13 @@ from farm.store import Store
 @dataclass
 class Shared:
     id: str
-    recipe: Recipe
-    boards: dict[str, Recipe] = field(default_factory=dict)
+    what: Recipe | Manifest  # The second if all its boards name a finished `build`.
+    boards: dict[str, Target] = field(default_factory=dict)
     specs: dict[Spec, list[str]] = field(default_factory=dict)  # Each with its boards.
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.what.warnings if isinstance(self.what, Recipe) else ()
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,18 @@ class Distinct:
 
 def request_in(catalog: Catalog, store: Store, spec: Spec, offline: bool) -> Request:
     """The flags can name a stored build's torch."""
-    base = _against_stored(catalog, store.get(spec.torch_from), spec) if spec.torch_from else None
-    return request_of(catalog, spec, offline, base)
+    if not spec.torch_from:
+        return request_of(catalog, spec, offline)
+    stored = store.get(spec.torch_from)
+    _target_of(catalog, stored, spec, "Leave out --target, --jetpack and --python.")
+    return request_of(catalog, spec, offline, request_for(stored))
 
 
-def distinct_builds(catalog: Catalog, specs: Sequence[Spec], offline: bool) -> Distinct:
+def distinct_builds(
+    catalog: Catalog, store: Store, specs: Sequence[Spec], offline: bool
+) -> Distinct:
     """Bad input stops all of them, since it shows in seconds and a build takes hours."""
-    resolved = {spec: _resolve(catalog, spec, offline) for spec in dict.fromkeys(specs)}
+    resolved = {spec: _resolve(catalog, store, spec, offline) for spec in dict.fromkeys(specs)}
     builds: dict[str, Shared] = {}
     failed = {}
     for spec in specs:
@@ -45,24 +55,32 @@ def distinct_builds(catalog: Catalog, specs: Sequence[Spec], offline: bool) -> D
         if isinstance(found := resolved[spec], LabError):
             failed[spec.host] = found
         else:
-            shared = builds.setdefault(found[0], Shared(*found))
-            shared.boards[spec.host] = found[1]
+            build_id, what, target = found
+            shared = builds.setdefault(build_id, Shared(build_id, what))
+            if isinstance(shared.what, Manifest):
+                shared.what = what
+            shared.boards[spec.host] = target
             shared.specs.setdefault(spec, []).append(spec.host)
     return Distinct(list(builds.values()), failed)
 
 
-def _resolve(catalog: Catalog, spec: Spec, offline: bool) -> tuple[str, Recipe] | LabError:
+def _resolve(
+    catalog: Catalog, store: Store, spec: Spec, offline: bool
+) -> tuple[str, Recipe | Manifest, Target] | LabError:
     try:
+        if spec.build:
+            stored = store.use(store.get(spec.build))
+            return stored.id, stored, _target_of(catalog, stored, spec, "Correct its `build`.")
         recipe = catalog.resolve(request_of(catalog, spec, offline))
-        return identify(recipe, offline).id, recipe
+        return identify(recipe, offline).id, recipe, recipe.target
     except InputError as error:
         raise InputError(error.code, f"{spec.host}: {error.message}", error.fix) from error
     except LabError as error:
         return error
 
 
-def _against_stored(catalog: Catalog, stored: Manifest, spec: Spec) -> Request:
-    """Flags that say again what it is for must agree with it."""
+def _target_of(catalog: Catalog, stored: Manifest, spec: Spec, fix: str) -> Target:
+    """Where the Spec says again what the stored build is for, the two must agree."""
     plan = stored.plan
     wanted = catalog.target(
         spec.target or plan.target, spec.jetpack or plan.jetpack, spec.python or plan.python
@@ -71,5 +89,5 @@ def _against_stored(catalog: Catalog, stored: Manifest, spec: Spec) -> Request:
         message = (
             f"Build {stored.id} is for {plan.target} on {plan.platform}, Python {plan.python}."
         )
-        raise InputError("usage", message, "Leave out --target, --jetpack and --python.")
-    return request_for(stored)
+        raise InputError("usage", message, fix)
+    return wanted

@@ -18,7 +18,12 @@ from farm.wheel_files import modules, parse_name
 
 
 def import_all(
-    torch: Path, packages: Sequence[Path], recipe: Recipe, session: Session, tools: Toolchain
+    torch: Path,
+    packages: Sequence[Path],
+    recipe: Recipe,
+    session: Session,
+    tools: Toolchain,
+    stage: str = "imported",
 ) -> Path:
     """Returns the folder where docker/steps/first_import.py wrote torch's features."""
     session.log.display.phase("resolving the wheels' dependencies")
@@ -35,4 +40,4 @@ def import_all(
     }
     inputs = tools.inputs | installer_inputs(recipe) | buildx.Inputs(arguments, contexts)
     session.log.display.phase("installing the wheels on a stock system")
-    return toolchain.export(session, "imported", inputs)
+    return toolchain.export(session, stage, inputs)

@@ -35,7 +35,8 @@ def require_sound(
     if errors:
         kept = reject([each.path for each in made], session, store)
         listed = "\n".join(f"{name}: {found.code}: {found.message}" for name, found in errors)
-        message = f"The build would not work on {target.name}, so it is not stored:\n{listed}"
+        what = f"The program {made[0].name}" if made[0].kind == "program" else "The build"
+        message = f"{what} would not work on {target.name}, so it is not stored:\n{listed}"
         raise ArtifactError("audit-failed", message, f"{errors[0][1].fix} Its files are in {kept}")
 
 

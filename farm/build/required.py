@@ -36,7 +36,7 @@ class Required:
     def foresee(self, spec: Spec, build_id: str) -> None:
         """Raise now what would otherwise show only after torch is compiled."""
         resolver = self._resolver
-        if not (spec.has_requirements or spec.packages):
+        if not (spec.has_requirements or (spec.packages and not spec.build)):
             return
         stored = next((each for each in resolver.builds() if each.id == build_id), None)
         try:

@@ -44,6 +44,10 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
             return _Stack(recipe, identity, torch, session, store).make(sources)
 
 
+def must_compile_torch(recipe: Recipe, store: Store) -> bool:
+    return recipe.compiles_torch and not _having_torch(identify(recipe), store)
+
+
 def _having_torch(identity: Identity, store: Store) -> list[Manifest]:
     return [build for build in store.builds() if identity.torch in (build.id, build.torch_build)]
 

@@ -1,7 +1,9 @@
 """Makes the image that compiles a package, in the best mode that works."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from farm import kit
@@ -13,14 +15,15 @@ from farm.build.session import Session
 from farm.engine import buildx
 from farm.engine.builder import Resources
 from farm.engine.checks import check_resources, require
-from farm.engine.dockerfile import beyond_torch, ccache_inputs, image_inputs
+from farm.engine.dockerfile import beyond_torch, ccache_inputs, image_inputs, without_compilers
 from farm.errors import FarmError
 from farm.kit.contexts import python_inputs
 from farm.model.plan import Mode
-from farm.model.recipe import Package, Recipe
+from farm.model.recipe import Needs, Package, Recipe
 
 PIP_INDEX_SETTINGS = ("index-url", "extra-index-url", "trusted-host", "timeout")
 LISTS = ("stock_packages", "build_packages", "pip_packages")
+Image = tuple[buildx.Inputs, dict[str, str]]  # What makes it, and the versions of its tools.
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,32 @@ class Toolchain:
 
 
 def prepare(session: Session, recipe: Recipe, package: Package) -> Toolchain:
-    options, needs = session.options, package.needs or recipe.needs
+    needs = package.needs or recipe.needs
+    return _in_the_best_mode(session, recipe, needs, partial(_make_image, session, recipe, package))
+
+
+def without_a_compiler(session: Session, recipe: Recipe) -> Toolchain:
+    """Only a stock system, and a Python that installs wheels into it."""
+
+    def make(mode: Mode) -> Image:
+        cross, tell = mode == "cross", session.log.display.phase
+        inputs = image_inputs(session.builder, recipe, cross, tell) | python_inputs(recipe, cross)
+        inputs |= without_compilers(recipe.image)
+        export(session, "stock-ready", inputs)
+        return inputs, {}
+
+    return _in_the_best_mode(session, recipe, recipe.needs, make)
+
+
+def _in_the_best_mode(
+    session: Session, recipe: Recipe, needs: Needs, make: Callable[[Mode], Image]
+) -> Toolchain:
+    options = session.options
     mode = choose_mode(options.mode, session.builder.architecture)
     resources = _measure(session, recipe.target.qemu_cpu)
     require(check_resources(resources, needs))
     try:
-        inputs, versions = _make_image(session, recipe, package, mode)
+        inputs, versions = make(mode)
     except FarmError as error:
         is_fatal = error.code in ("engine-lost", "build-killed")
         if is_fatal or (mode, options.mode) != ("cross", "auto"):
@@ -49,7 +72,7 @@ def prepare(session: Session, recipe: Recipe, package: Package) -> Toolchain:
             "Falling back to --mode emulated, which is about ten times slower."
         )
         mode = "emulated"
-        inputs, versions = _make_image(session, recipe, package, mode)
+        inputs, versions = make(mode)
     jobs = size_jobs(resources.cores or 1, resources.memory or 0, needs, options.jobs)
     return Toolchain(mode, inputs, versions, resources, jobs, CompilerCache(recipe.target.platform))
 
@@ -70,9 +93,7 @@ def _measure(session: Session, qemu_cpu: str) -> Resources:
     return Resources.model_validate_json((folder / "resources.json").read_bytes())
 
 
-def _make_image(
-    session: Session, recipe: Recipe, package: Package, mode: Mode
-) -> tuple[buildx.Inputs, dict[str, str]]:
+def _make_image(session: Session, recipe: Recipe, package: Package, mode: Mode) -> Image:
     """What a package adds to the lists of torch's image goes on top of that image."""
     cross, tell = mode == "cross", session.log.display.phase
     added = [name for key in LISTS[:2] for name in beyond_torch(recipe, key, [package])]

@@ -1,6 +1,7 @@
 """The torch wheel and libtorch. No other package has a say in them."""
 
 import json
+import shutil
 from pathlib import Path
 
 from farm.audit import Contents, audit, read
@@ -30,13 +31,14 @@ def build_torch(
             return stored
         _require_sound_if_given(recipe)
         with start(identity.torch, recipe, options, store, scratch, display) as session:
-            tools, out = compile_torch(recipe, identity, session, check=False)
-            files = sorted(path for path in out.iterdir() if path.name != FEATURES)
-            made = list(map(read, files))
             if recipe.torch_is_a_wheel:
-                out = import_all(next(out.glob("*.whl")), (), recipe, session, tools)
+                tools, out = _take_wheel(recipe, session)
+            else:
+                tools, out = compile_torch(recipe, identity, session, check=False)
+            made = [read(path) for path in sorted(out.iterdir()) if path.name != FEATURES]
+            if recipe.torch_is_a_wheel:
                 made = [each for each in made if not _needs_pips_libraries(each, recipe, session)]
-                files = [each.path for each in made]
+            files = [each.path for each in made]
             features = json.loads((out / FEATURES).read_bytes())
             _require_features(recipe.packages[0], features, files, session, store)
             display.phase("auditing")
@@ -58,9 +60,18 @@ def compile_torch(
     source = trees.lay_out(torch.source, identity.pins["torch"], session.scratch)
     tools = toolchain.prepare(session, recipe, torch)
     contexts = {"source": source, "recipe": write_recipe(torch, folder / "recipe")}
-    # A given wheel may need libraries from its own requirements, which `artifacts` lacks.
-    stage = "compiled" if check or recipe.torch_is_a_wheel else "artifacts"
+    stage = "compiled" if check else "artifacts"
     return tools, compile_package(session, tools, torch, stage, folder, contexts, check)
+
+
+def _take_wheel(recipe: Recipe, session: Session) -> tuple[Toolchain, Path]:
+    """It is copied and not linked, since its owner may write to it later."""
+    given = archives.fetch(recipe.packages[0].source.files[0])
+    wheel = Path(shutil.copy(given, session.scratch))
+    tools = toolchain.without_a_compiler(session, recipe)
+    out = import_all(wheel, (), recipe, session, tools, "given-torch")
+    wheel.rename(out / wheel.name)
+    return tools, out
 
 
 def _require_sound_if_given(recipe: Recipe) -> None:

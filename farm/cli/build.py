@@ -1,3 +1,4 @@
+import time
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import partial
@@ -10,11 +11,12 @@ from farm.build import Options, build, check, dry_run
 from farm.build.fleet import distinct_builds, request_in
 from farm.build.identity import identify
 from farm.build.power import modes_of
+from farm.build.programs import Programs
 from farm.build.required import Required
 from farm.catalog import Catalog, parse_switches
 from farm.catalog.switches import as_key
 from farm.cli.boards import AllFlag, GroupsOption, HostsOption, choose
-from farm.cli.build_fleet import Fleet, Goal, print_compiled
+from farm.cli.build_fleet import Fleet, Goal, print_summary
 from farm.cli.builds import show, show_check, show_plan
 from farm.cli.common import (
     CatalogOption,
@@ -80,9 +82,7 @@ def command(
     ] = None,
     stored: Annotated[
         str | None,
-        typer.Option(
-            "--build", metavar="ID", help="Compile only the requirements, for this build."
-        ),
+        typer.Option("--build", metavar="ID", help="Compile only the requirements and programs."),
     ] = None,
     requirement_files: RequirementFilesOption = None,
     requirements: RequireOption = None,
@@ -120,6 +120,7 @@ def command(
 
     Example: farm build --target xavier --python 3.10 --with torchvision
     """
+    started = time.monotonic()
     known, store = Catalog.load(catalog or ()), Store(store_path)
     flags = Spec(
         target=target,
@@ -139,6 +140,8 @@ def command(
     options = Options(mode.value, jobs, builder, board, power_modes, remote_cache, rebuild)
 
     required = Required(partial(Resolver, known, store, flags, "to validate", refresh), options)
+    programs = Programs(known, store, flags, options)
+    finish = partial(_finish, required, programs, started, as_json)
     has_boards = hosts or groups or everything
     devices = choose(known, inventory, hosts, groups, everything) if has_boards else []
     specs = [spec_of(each, flags) for each in devices]
@@ -153,12 +156,12 @@ def command(
     if stored:
         others = {"torch": torch, "with": companions, "dry-run": only_plan, "check": only_check}
         _refuse(alone | others, "--build names a finished build.")
-        return _finish(store.use(store.get(stored)), specs or [flags], required, as_json)
+        return finish(store.use(store.get(stored)), specs or [flags])
     if has_boards:
         _refuse(alone, "The inventory says what to build for its boards.")
         goal: Goal = "plans" if only_plan else "checks" if only_check else "builds"
-        found = distinct_builds(known, specs, only_plan)
-        return Fleet(options, required, store, goal, as_json).build(found)
+        found = distinct_builds(known, store, specs, only_plan)
+        return Fleet(options, required, programs, store, goal, as_json).build(found, started)
     if torch_from:
         _refuse({"torch": torch, "torch-wheel": torch_wheel}, "--torch-from names the torch.")
     recipe = known.resolve(request_in(known, store, flags, offline=only_plan))
@@ -172,17 +175,27 @@ def command(
         required.try_early(flags, shown)
         made = (check if only_check else build)(recipe, options, store, shown)
     if isinstance(made, Manifest):
-        return _finish(made, [flags], required, as_json)
+        return finish(made, [flags])
     return show_check(made, as_json)
 
 
-def _finish(manifest: Manifest, specs: Sequence[Spec], required: Required, as_json: bool) -> None:
-    for spec in dict.fromkeys(each for each in specs if each.has_requirements):
+def _finish(
+    required: Required,
+    programs: Programs,
+    started: float,
+    as_json: bool,
+    manifest: Manifest,
+    specs: Sequence[Spec],
+) -> None:
+    for spec in specs:
+        programs.foresee(spec)
+    for spec in dict.fromkeys(each for each in specs if each.has_requirements or each.programs):
         with display() as shown:
+            programs.build(spec, shown, manifest)
             required.compile(spec, shown, manifest)
     show(manifest, as_json)
     if not as_json:
-        print_compiled(required)
+        print_summary(required, programs, started)
 
 
 def _refuse(flags: Mapping[str, object], why: str) -> None:

@@ -60,7 +60,7 @@ def show(manifest: Manifest, as_json: bool) -> None:
     )
     print_fields(
         {"build": manifest.id, "for": f"{_system(manifest)}, Python {plan.python}"}
-        | ({"took": cost} if usage.runs else {})
+        | ({"compiling": cost} if usage.runs else {})
         | ({"objects": objects} if last.cache_misses or last.cache_hits else {})
         | {artifact.name: artifact.path for artifact in manifest.artifacts}
     )

@@ -11,6 +11,7 @@ from farm.cli.common import (
     CatalogOption,
     InventoryOption,
     JsonFlag,
+    StoreOption,
     WithOption,
     print_json,
     print_table,
@@ -19,6 +20,7 @@ from farm.errors import InputError
 from farm.model.spec import Spec
 from farm.release.matrix import Matrix, plan
 from farm.selection.specs import spec_of
+from farm.store import Store
 
 
 def command(
@@ -37,6 +39,7 @@ def command(
     ] = None,
     inventory: InventoryOption = None,
     catalogs: CatalogOption = None,
+    store_path: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Work out the builds that the inventory needs, as GitHub Actions matrices.
@@ -47,7 +50,8 @@ def command(
     everything = not "".join([*(hosts or ()), *(groups or ())]).strip()  # A blank input is "".
     devices = choose(catalog, inventory, hosts, groups, everything)
     flags = Spec(torch=torch, packages=tuple(companions or ()))
-    matrix = plan(catalog, [spec_of(device, flags) for device in devices], exact)
+    specs = [spec_of(device, flags) for device in devices]
+    matrix = plan(catalog, specs, exact, Store(store_path), flags)
     if github_output:
         _append(github_output, matrix)
     if as_json:

@@ -1,6 +1,7 @@
 """Turns a recipe's image into the Dockerfile's arguments, contexts and secrets."""
 
 import os
+import re
 import ssl
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,8 +14,11 @@ from farm.engine.builder import Builder
 from farm.engine.buildx import Inputs
 from farm.engine.images import provide
 from farm.errors import without_secrets
-from farm.model.recipe import Package, Recipe, Repository
+from farm.model.recipe import Image, Package, Recipe, Repository
 from farm.onboard.staging import PIP_FLAGS
+
+_DRIVER_STUB = re.compile(r"cuda-driver-dev-")
+_PYTHON = re.compile(r"python[\d.]+(-distutils)?")
 
 
 def image_arguments(recipe: Recipe, cross: bool) -> dict[str, str]:
@@ -28,6 +32,7 @@ def image_arguments(recipe: Recipe, cross: bool) -> dict[str, str]:
         "FARM_PYTHON": recipe.target.python,
         "PIP_TOOLS": " ".join(image.pip_tools),
         "PIP_PACKAGES": " ".join(image.pip_packages),
+        "STUB_PACKAGES": " ".join(filter(_DRIVER_STUB.match, image.build_packages)),
         "PRIVATE_BLAS": recipe.packages[0].private_blas or "",
         "QEMU_CPU": recipe.target.qemu_cpu,
         "CACHER_IMAGE": image.ccache_base.reference,
@@ -48,6 +53,12 @@ def image_arguments(recipe: Recipe, cross: bool) -> dict[str, str]:
             "HOST_PROGRAMS": " ".join(image.host_programs),
         }
     return {name: value for name, value in arguments.items() if value}
+
+
+def without_compilers(image: Image) -> Inputs:
+    """For stages in which the x86 side has only to install wheels."""
+    pythons = " ".join(filter(_PYTHON.fullmatch, image.host_packages))
+    return Inputs({"HOST_PACKAGES": pythons, "HOST_PIP_PACKAGES": ""})
 
 
 def beyond_torch(recipe: Recipe, key: str, packages: Sequence[Package] = ()) -> tuple[str, ...]:

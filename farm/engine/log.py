@@ -12,7 +12,7 @@ from farm.errors import without_secrets
 # docker/steps/journal.py prints these.
 NEWS = re.compile(r"farm (phase|step|note|error|cache): (.*)")
 STAGES = {
-    "tools-x86": "installing the x86 compilers",
+    "tools-x86": "installing the x86 tools",
     "ccache": "installing ccache",
     "stock": "installing a stock board's packages",
     "toolchain": "installing the build's packages",

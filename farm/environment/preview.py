@@ -1,6 +1,6 @@
 """A board's lock with all its problems, for a build that is stored or is still to be made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from farm.catalog import Request
 from farm.environment import bases, sites
@@ -12,6 +12,7 @@ from farm.requirements.files import Requirements
 from farm.requirements.solution import Solution, problem_of
 from farm.selection.locations import request_for
 from farm.selection.specs import request_of
+from farm.sources import cmake
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ def of_request(resolver: Resolver, spec: Spec, request: Request) -> Preview:
 
 
 def _judged(resolver: Resolver, spec: Spec, found: Preview) -> Preview:
-    wanted = resolver.requirements(spec)
+    wanted, programs = resolver.requirements(spec), cmake.switch_prefixes(spec.programs)
+    names = tuple(f"{entry.name}:" for entry in found.solution.entries)
+    ours = (s for s in wanted.switches if s[0].startswith(names) or not s[0].startswith(programs))
+    wanted = replace(wanted, switches=tuple(ours))
     more = sites.obstacles(resolver.catalog, found.request, found.solution, wanted)
     return Preview(found.build, found.request, found.solution.with_problems(more))

@@ -119,6 +119,7 @@ class Package(Value):
     requires: tuple[str, ...] = ()  # What its wheel will need, for locking before it is built.
     image: Image | None = None  # Where it is built, if that is more than torch's image.
     needs: Needs | None = None  # Likewise.
+    is_program: bool = False  # A CMake project, which gives an archive in place of a wheel.
 
     @property
     def apt_packages(self) -> list[str]:

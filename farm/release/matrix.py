@@ -1,5 +1,6 @@
 """From an inventory to jobs: each distinct binary is built once, and each board is validated."""
 
+import os
 import warnings
 from collections.abc import Sequence
 
@@ -10,7 +11,9 @@ from farm.catalog import Catalog
 from farm.errors import InputError, without_secrets
 from farm.model.recipe import Recipe
 from farm.model.spec import Spec
+from farm.model.target import Target
 from farm.model.value import Value
+from farm.store import Store
 
 MAX_JOBS = 256  # GitHub's limit for one matrix.
 
@@ -47,47 +50,64 @@ class Matrix(Value):
         }
 
 
-def plan(catalog: Catalog, specs: Sequence[Spec], exact: bool) -> Matrix:
+def plan(catalog: Catalog, specs: Sequence[Spec], exact: bool, store: Store, flags: Spec) -> Matrix:
     """With `exact`, sources are looked up, so that the ids are those that the builds will have."""
     if len(specs) > MAX_JOBS:
         message = f"There are {len(specs)} boards, and a GitHub matrix holds {MAX_JOBS} jobs."
         raise InputError("matrix-too-large", message, "Run one --group at a time.")
-    found = distinct_builds(catalog, specs, offline=not exact)
+    found = distinct_builds(catalog, store, specs, offline=not exact)
     # These boards keep their jobs, which then fail on their own and stop no other.
     unsure = [spec for spec in specs if spec.host in found.unreachable_sources]
-    builds = found.builds + distinct_builds(catalog, unsure, offline=True).builds
+    builds = found.builds + distinct_builds(catalog, store, unsure, offline=True).builds
     for host, error in found.unreachable_sources.items():
         warnings.warn(f"{host}: {error.message}", stacklevel=1)
-    for text in (text for each in builds for text in each.recipe.warnings):
+    for text in (text for each in builds for text in each.warnings):
         warnings.warn(text, stacklevel=1)
     validations = {
-        host: ValidateJob(host=host, build=build.id, **_board(recipe))
+        host: ValidateJob(host=host, build=build.id, **_board(target))
         for build in builds
-        for host, recipe in build.boards.items()
+        for host, target in build.boards.items()
     }
     in_order = tuple(validations[spec.host] for spec in specs if spec.host)
-    return Matrix(build=tuple(map(_build_job, builds)), validations=in_order)
+    return Matrix(build=tuple(_build_job(each, flags) for each in builds), validations=in_order)
 
 
-def _board(recipe: Recipe) -> dict[str, str]:
-    return {"target": recipe.target.name} | recipe.target.model_dump(include={"jetpack", "python"})
+def _board(target: Target) -> dict[str, str]:
+    return {"target": target.name} | target.model_dump(include={"jetpack", "python"})
 
 
-def _build_job(build: Shared) -> BuildJob:
-    recipe = build.recipe
-    torch, *others = recipe.packages
-    packages = [without_secrets(recipe.typed.get(each.name, each.name)) for each in others]
-    flags = [*_board(recipe).items(), ("torch", recipe.torch)]
-    flags += [("with", package) for package in packages]
-    flags += [("set", without_secrets("=".join(each))) for each in recipe.switches.items()]
-    words = (word for name, value in flags if value for word in (f"--{name}", value))
+def _build_job(build: Shared, flags: Spec) -> BuildJob:
+    what, (host, target) = build.what, next(iter(build.boards.items()))
+    if isinstance(what, Recipe):
+        torch, *others = what.packages
+        release, version = what.torch, torch.version
+        packages = [without_secrets(what.typed.get(each.name, each.name)) for each in others]
+    else:
+        release, packages = what.plan.torch, list(what.plan.packages[1:])
+        version = next((each.version for each in what.wheels if each.name == "torch"), release)
+    if isinstance(what, Recipe) and not any(map(_needs_the_inventory, build.specs)):
+        options = [*_board(target).items(), ("torch", release)]
+        options += [("with", package) for package in packages]
+        options += [("set", without_secrets("=".join(each))) for each in what.switches.items()]
+    else:
+        inventory = next(iter(build.specs)).inventory
+        options = [("inventory", os.path.relpath(inventory))] if inventory else []
+        options += [("host", ",".join(build.boards)), ("torch", (flags.torch or "").strip())]
+        options += [("with", without_secrets(each).strip()) for each in flags.packages or ()]
+    words = (word for name, value in options if value for word in (f"--{name}", value))
     return BuildJob(
         id=build.id,
-        name=f"torch {torch.version}, Python {recipe.target.python}",
-        torch=recipe.torch,
+        name=f"torch {version}, Python {target.python}",
+        torch=release,
         companions=",".join(packages),
         hosts=tuple(build.boards),
-        host=next(iter(build.boards)),
+        host=host,
         command=("farm", "build", *words),
-        **_board(recipe),
+        **_board(target),
     )
+
+
+def _needs_the_inventory(spec: Spec) -> bool:
+    """Whether the board asks for more than --target, --torch, --with and --set can say."""
+    own_torch = spec.torch_wheel or spec.sources or spec.build
+    return bool(own_torch or spec.programs or spec.has_requirements)

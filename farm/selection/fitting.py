@@ -1,19 +1,20 @@
 """Which stored builds are for a board. What the inventory does not declare constrains nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from farm.catalog import Catalog
-from farm.catalog.switches import as_key, of_the_build
+from farm.catalog.switches import as_key
 from farm.catalog.versions import numbers, padded
 from farm.errors import InputError, without_secrets
 from farm.model.manifest import Manifest, PinnedSource
 from farm.model.spec import Spec
 from farm.model.target import Target
 from farm.onboard.suites.gpu_rules import has_kernels, machine_code
+from farm.selection.packages import build_switches
 from farm.selection.specs import request_of
 from farm.sources import trees
 
@@ -25,12 +26,13 @@ class Need:
     python: str | None = None
     torch: str | None = None
     packages: tuple[PinnedSource, ...] | None = None
-    switches: Mapping[str, str] | None = None
-    has_requirements: bool = False  # Then a switch may be for one of them.
+    sources: tuple[PinnedSource, ...] = ()  # Of torch, if a wheel or a source is declared.
+    declared: Spec | None = None  # If it has switches.
 
     def unmet(self, host: str | None, otherwise: str = "") -> InputError:
         target = self.target
-        host = None if (self.torch, self.packages, self.switches) == (None, None, None) else host
+        is_declared = self.torch or self.sources or self.declared or self.packages is not None
+        host = host if is_declared else None
         system = f" on JetPack {target.jetpack}" if target.jetpack else ""
         system += f" with Python {target.python}"
         system += f" on {self.machine}" if self.machine != "aarch64" else ""
@@ -42,24 +44,21 @@ class Need:
 
 def need_of(catalog: Catalog, spec: Spec, target: Target, machine: str = "aarch64") -> Need:
     """`target` is what the board is, which its entry may have wrong."""
-    switches = None if spec.switches is None else dict(spec.switches)
     python = spec.python and target.python
     need = Need(
-        target,
-        machine,
-        python,
-        spec.torch,
-        switches=switches,
-        has_requirements=spec.has_requirements,
+        target, machine, python, spec.torch, declared=None if spec.switches is None else spec
     )
-    if spec.packages is None:
+    if spec.packages is None and not (spec.torch_wheel or spec.sources):
         return need
     request = request_of(catalog, spec, offline=True)
     sources = request.own | request.sources
     pins = [trees.pin(name, sources[name], offline=True) for name in sources]
+    need = replace(need, sources=tuple(pin for pin in pins if pin.package == "torch"))
+    if spec.packages is None:
+        return need
     asked = {name: source.location for name, source in sources.items() if source.kind == "sdist"}
     asked |= {name: name for name in request.from_the_catalog if name not in sources}
-    pins = [pin for pin in pins if pin.package not in asked]
+    pins = [pin for pin in pins if pin.package not in (*asked, "torch")]
     pins += [PinnedSource(package=n, kind="sdist", location=asked[n], pin="") for n in asked]
     return replace(need, packages=tuple(pins))
 
@@ -85,15 +84,16 @@ def _is_as_declared(build: Manifest, need: Need) -> bool:
     release = numbers(need.torch or "")
     return (
         padded(build.plan.torch)[: len(release)] == release
-        and (need.switches is None or _has_switches(build, need.switches, need.has_requirements))
+        and all(_has(build, pin) for pin in need.sources)
+        and (need.declared is None or _has_switches(build, need.declared))
         and (need.packages is None or _has_packages(build, need.packages))
     )
 
 
-def _has_switches(build: Manifest, switches: Mapping[str, str], has_requirements: bool) -> bool:
+def _has_switches(build: Manifest, spec: Spec) -> bool:
     """It has these switches and no others. An early manifest does not list its others."""
     plan = build.plan
-    switches = of_the_build(switches, plan.packages) if has_requirements else switches
+    switches = build_switches(spec, plan.packages)
     wanted = {as_key(key): without_secrets(value) for key, value in switches.items()}
     others = (plan.switches or {}).keys() - wanted.keys()
     return wanted.items() <= (plan.env | plan.package_env).items() and not others
@@ -106,6 +106,8 @@ def _has_packages(build: Manifest, packages: Sequence[PinnedSource]) -> bool:
 def _has(build: Manifest, wanted: PinnedSource) -> bool:
     if wanted.kind == "git-ref" and wanted.location in (pin.location for pin in build.sources):
         return True  # At whichever commit: only a build looks the ref up.
+    if wanted.kind == "git" and wanted.location.endswith(f"#tag={wanted.pin}"):
+        return wanted.location in (pin.location for pin in build.sources)  # Never looked up here.
     if wanted.kind != "sdist":
         return any(pin.pin == wanted.pin for pin in build.sources)
     requirement = Requirement(wanted.location)

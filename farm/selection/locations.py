@@ -6,6 +6,7 @@ from pathlib import Path
 from packaging.utils import InvalidWheelFilename
 
 from farm.catalog import Request
+from farm.catalog.versions import numbers, padded
 from farm.errors import InputError
 from farm.model.manifest import Manifest
 from farm.model.recipe import PinnedFile, Source
@@ -16,17 +17,18 @@ from farm.wheel_files import parse_name
 FORMS = "Give a git checkout, an archive, a .dsc file, REPOSITORY#tag=TAG or URL#sha256=HASH."
 
 
-def with_source(request: Request, text: str) -> Request:
-    """Apply `[PACKAGE=]LOCATION`."""
-    named = None if Path(text).exists() else re.fullmatch(r"([A-Za-z][\w.-]*)=(.+)", text)
+def with_source(request: Request, text: str, folder: Path | None = None) -> Request:
+    """Apply `[PACKAGE=]LOCATION`. Paths start at `folder`."""
+    folder = folder or Path()
+    named = None if (folder / text).exists() else re.fullmatch(r"([A-Za-z][\w.-]*)=(.+)", text)
     package, location = (named[1].lower(), named[2]) if named else ("torch", text)
     if package not in ("torch", *(each.name for each in request.packages)):
         message = f"--source names {package}, which is not being built."
         raise InputError("bad-source", message, f"Add --with {package}.")
     if package == "torch" and (request.brings_torch or request.torch_build):
         message = "This torch is not compiled, so it has no source."
-        raise InputError("usage", message, "Leave out torch's --source.")
-    source = _parse(location)
+        raise InputError("usage", message, "Leave out torch's --source, or its `source`.")
+    source = _parse(location, folder)
     update: dict[str, object] = {"sources": {**request.sources, package: source}}
     if package == "torch" and request.torch is None:
         update["torch"] = _release_of(source)
@@ -34,6 +36,9 @@ def with_source(request: Request, text: str) -> Request:
 
 
 def with_torch_wheel(request: Request, wheel: Path) -> Request:
+    if not wheel.is_file():
+        fix = "Put the wheel there, or correct --torch-wheel or the inventory's `torch_wheel`."
+        raise InputError("no-such-file", f"There is no torch wheel {wheel}.", fix)
     try:
         name, version, tags = parse_name(wheel.name)
     except InvalidWheelFilename as error:
@@ -45,9 +50,13 @@ def with_torch_wheel(request: Request, wheel: Path) -> Request:
         message = f"{wheel.name} is not a torch wheel for CPython on arm64."
         raise InputError("bad-wheel", message, "Give one named torch-*-cp3*-*aarch64.whl.")
     python = f"3.{tag.interpreter[3:]}"
-    if "torch" in request.sources or request.torch or request.python not in (None, python):
-        message = "--torch-wheel decides the source and version of torch, and the Python."
-        raise InputError("usage", message, "Leave out --torch, --python and torch's --source.")
+    release, wanted = padded(version.base_version), numbers(request.torch or "")
+    if request.torch and (not wanted or release[: len(wanted)] != wanted):
+        message = f"{wheel.name} is torch {version.base_version}, and not {request.torch}."
+        raise InputError("usage", message, "Leave out --torch, or the inventory's `torch`.")
+    if request.python and numbers(request.python)[:2] != numbers(python):
+        message = f"{wheel.name} is for Python {python}, and not {request.python}."
+        raise InputError("usage", message, "Leave out --python, or the inventory's `python`.")
     source = Source(kind="wheel", files=(pinned_file(wheel),))
     return request.model_copy(
         update={
@@ -76,10 +85,10 @@ def request_for(build: Manifest, as_wheel: bool = False) -> Request:
     )
 
 
-def _parse(text: str) -> Source:
+def _parse(text: str, folder: Path) -> Source:
     if tagged := re.fullmatch(r"(.+)#tag=(.+)", text):
         repository, tag = tagged.groups()
-        local = expand_home(repository)
+        local = folder / expand_home(repository)
         return Source(
             kind="git", location=str(local.resolve()) if local.exists() else repository, tag=tag
         )
@@ -89,7 +98,7 @@ def _parse(text: str) -> Source:
     if "://" in text:
         raise InputError("bad-source", f"{text} has no tag or hash to pin it.", FORMS)
 
-    path = expand_home(text).resolve()
+    path = (folder / expand_home(text)).resolve()
     if (path / ".git").exists():
         return Source(kind="checkout", location=str(path))
     if path.is_dir():

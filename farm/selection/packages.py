@@ -12,10 +12,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
 
 from farm.catalog import Catalog, Request, Wanted
+from farm.catalog.switches import of_the_build
 from farm.errors import InputError, without_secrets
 from farm.model.recipe import Source
+from farm.model.spec import Spec
 from farm.paths import expand_home
-from farm.sources import project, references, trees
+from farm.sources import cmake, project, references, trees
 
 FORMS = "Give a catalog name, a requirement, git+URL@REF, a folder or an sdist file."
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
@@ -47,6 +49,16 @@ def with_packages(
         packages.append(package)
     update = {"packages": tuple(packages), "typed": typed, "sources": request.sources | sources}
     return request.model_copy(update=update)
+
+
+def build_switches(spec: Spec, packages: Iterable[str]) -> dict[str, str]:
+    """Without those that are for the Spec's requirements or programs, which belong to no build."""
+    switches = dict(spec.switches or ())
+    ours = of_the_build(switches, packages)
+    if spec.has_requirements:
+        return ours
+    programs = cmake.switch_prefixes(spec.programs)
+    return {key: v for key, v in switches.items() if key in ours or not key.startswith(programs)}
 
 
 def two_of_one_name(name: str, one: str, other: str) -> InputError:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from farm.catalog import Catalog, Request
-from farm.catalog.switches import as_key, of_the_build
+from farm.catalog.switches import as_key
 from farm.errors import InputError
 from farm.model.board import Device
 from farm.model.spec import Spec
 from farm.onboard.releases import DEFAULT_PREFIX
 from farm.selection.locations import with_source, with_torch_wheel
-from farm.selection.packages import with_packages
+from farm.selection.packages import build_switches, with_packages
 
 
 def spec_of(device: Device, flags: Spec) -> Spec:
@@ -70,10 +70,8 @@ def request_of(catalog: Catalog, spec: Spec, offline: bool, base: Request | None
     # The wheel comes first, since it decides the Python that an sdist must be for.
     request = with_torch_wheel(base, spec.torch_wheel) if spec.torch_wheel else base
     request = with_packages(catalog, request, spec.packages or (), offline, spec.folder)
-    switches = dict(spec.switches or ())
-    if spec.has_requirements:
-        switches = of_the_build(switches, (each.name for each in request.packages))
+    switches = build_switches(spec, [each.name for each in request.packages])
     request = request.model_copy(update={"switches": switches})
     for location in spec.sources:
-        request = with_source(request, location)
+        request = with_source(request, location, spec.inventory and spec.inventory.parent)
     return request

@@ -1,7 +1,10 @@
 """What a CMake project's files say of it, read without running CMake."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from farm.errors import InputError
 from farm.sources import folders
@@ -14,6 +17,11 @@ _MAY_INSTALL = re.compile(r"(?im)^[^#\n]*(install|\b(include\s*\(|ament_|catkin_
 def name_of(folder: Path) -> str:
     """It has no dash, which separates the parts of an archive's name."""
     return re.sub(r"[^A-Za-z0-9]+", "_", folder.name).strip("_")
+
+
+def switch_prefixes(programs: Iterable[Path]) -> tuple[str, ...]:
+    """What the switches of these programs start with."""
+    return tuple(f"{canonicalize_name(name_of(folder))}:" for folder in programs)
 
 
 def require_project(folder: Path, has_apt_packages: bool) -> None:

@@ -53,6 +53,10 @@ class Project:
 
 def read(folder: Path, called: str) -> Project:
     if not any((folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
+        if (folder / "CMakeLists.txt").is_file():
+            message = f"{called} is a CMake project, and no Python project."
+            fix = "List it under the key `programs` in the inventory."
+            raise InputError("not-a-project", message, fix)
         message = f"{called} is no Python project: it has no pyproject.toml and no setup.py."
         raise InputError("not-a-project", message, "Name the folder that holds one of them.")
     try:

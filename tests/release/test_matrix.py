@@ -7,6 +7,7 @@ from farm.catalog import Catalog
 from farm.errors import InputError
 from farm.model.spec import Spec
 from farm.release.matrix import MAX_JOBS, plan
+from farm.store import Store
 from tests.support.miniature import GIT_ENV, make_checkout
 
 FLEET = """
@@ -72,8 +73,10 @@ def test_a_release_that_one_board_cannot_have_names_the_board(fleet):
     assert outcome.json["error"]["message"].startswith("plain: PyTorch 2.1.2 cannot be built")
 
 
-def test_more_boards_than_a_matrix_holds():
+def test_more_boards_than_a_matrix_holds(tmp_path):
     specs = [Spec(host=f"b{n}", target="orin") for n in range(MAX_JOBS + 1)]
-    assert len(plan(Catalog.load(), specs[1:], exact=False).validations) == MAX_JOBS
+    assert (
+        len(plan(Catalog.load(), specs[1:], False, Store(tmp_path), Spec()).validations) == MAX_JOBS
+    )
     with pytest.raises(InputError, match="257 boards"):
-        plan(Catalog.load(), specs, exact=False)
+        plan(Catalog.load(), specs, False, Store(tmp_path), Spec())

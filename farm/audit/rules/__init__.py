@@ -17,6 +17,7 @@ RULES: tuple[Callable[[Placement], Iterator[Finding]], ...] = (
     gpu.cudnn_version,
     gpu.gpu_code,
     pairings.torch_release,
+    pairings.second_torch,
     linking.libraries,
     linking.symbols,
     pairings.neon,

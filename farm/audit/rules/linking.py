@@ -48,6 +48,11 @@ def _how_to_get(placed: Placement, soname: str) -> str:
     if TORCH_LIBRARY.match(soname):
         owner = f"torch {placed.torch.version}" if placed.torch else "the artifact"
         return f"It is a part of PyTorch that {owner} lacks. Run {placed.rebuild}."
+    if placed.artifact.kind == "program":
+        return (
+            "If it is the project's own, install it too. If it comes from apt, name its package "
+            f"with `set: {{{placed.artifact.name}:APT_PACKAGES: NAME}}`."
+        )
     if others := [other for other in target.libraries if other.startswith(f"{name}.so.")]:
         return f"It was made for another system: this one has {some(others)}. Run {placed.rebuild}."
     supplier = KNOWN.suppliers.get(name)

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from farm.audit.elf import Library
 from farm.audit.knowledge import KNOWN
-from farm.audit.placement import Placement
+from farm.audit.placement import TORCH_LIBRARY, Placement
 from farm.audit.rules.wording import finding
 from farm.catalog.versions import numbers
 from farm.model.finding import Finding
@@ -18,7 +18,7 @@ _NEON_CLASS = re.compile(r"class (?:Vec256|Vectorized)<float>")
 
 def torch_release(placed: Placement) -> Iterator[Finding]:
     wheel, torch = placed.artifact, placed.torch
-    if not torch:
+    if not torch or wheel.kind == "program":
         return
     found = Version(torch.version or "0")
     release = ".".join((wheel.version or "").split(".")[:2])
@@ -40,6 +40,20 @@ def torch_release(placed: Placement) -> Iterator[Finding]:
             f"{wheel.name} {wheel.version} was not built for this torch {torch.version}.",
             f"Build the two together: {placed.rebuild}.",
             evidence,
+        )
+
+
+def second_torch(placed: Placement) -> Iterator[Finding]:
+    if placed.artifact.kind != "program" or not placed.torch:
+        return
+    torchs = filter(TORCH_LIBRARY.match, (each.name for each in placed.torch.libraries))
+    if copies := [copy.path for name in torchs if (copy := placed.artifact.library(name))]:
+        yield finding(
+            "error",
+            "second-torch",
+            "It installs a libtorch of its own, and a release has only one.",
+            "Do not install these files. The program finds them in its release.",
+            copies,
         )
 
 
