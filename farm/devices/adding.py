@@ -24,7 +24,6 @@ from farm.paths import expand_home
 
 # These are written only where the entry would otherwise inherit something else.
 _USUAL = {"jetpack": NO_JETPACK, "gpu": True}
-_REACH = ("address", "user", "port", "identity_file", "known_hosts", "jump")
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,11 @@ class NewBoard:
     jump: str | None = None
     target: str | None = None
     jetpack: str | None = None
+
+    @property
+    def stated_kind(self) -> Settings:
+        kind = {"target": self.target, "jetpack": self.jetpack}
+        return {key: value for key, value in kind.items() if value}
 
 
 @dataclass(frozen=True)
@@ -161,13 +165,11 @@ class _File:
         listed = next((d for d in self._devices if d.name.lower() == board.name.lower()), None)
         if listed is None:
             return None
-        spare = "_".join(["new", *(d.name for d in self._devices if d.name.lower()[:3] == "new")])
-        stand_ins = {"target": PLAIN_LINUX, "groups": list(listed.groups), **_USUAL}
-        asked = self.device(spare, stand_ins | given)
-        pairs = {key: (getattr(asked, key), getattr(listed, key)) for key in _REACH}
-        pairs |= {key: (getattr(board, key), getattr(listed, key)) for key in ("target", "jetpack")}
-        differing = [key for key, (new, old) in pairs.items() if new is not None and new != old]
-        differing += ["groups"] * (not set(asked.groups) <= set(listed.groups))
+        spare = max((device.name for device in self._devices), key=len) + "_"
+        stand_ins = {"target": listed.target or PLAIN_LINUX, "groups": [*listed.groups], **_USUAL}
+        asked = self.device(spare, stand_ins | given | board.stated_kind)
+        keys = dict.fromkeys(["address", "user", "port", *given, *board.stated_kind])
+        differing = [key for key in keys if not _covers(listed, asked, key)]
         message = f"{self._path} already has a device {listed.name}"
         if differing:
             message += f", which differs in: {', '.join(differing)}."
@@ -176,6 +178,12 @@ class _File:
             fix = f"`farm devices --probe --host {listed.name}` says what to write there."
             raise InputError("device-exists", f"{message}, which has no target.", fix)
         return listed
+
+
+def _covers(listed: Device, asked: Device, key: str) -> bool:
+    if key == "groups":
+        return set(asked.groups) <= set(listed.groups)
+    return bool(getattr(asked, key) == getattr(listed, key))
 
 
 def _named(name: str, devices: list[Device]) -> Device:

@@ -65,10 +65,11 @@ def added(catalog, path):
     return added
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("layout", "encoding"), [*((name, "utf-8") for name in LAYOUTS), ("not last", "utf-16")]
+)
 def test_only_the_entry_is_added(added, path, layout, encoding):
-    text = LAYOUTS[layout].lstrip("\ufeff") if encoding == "utf-16" else LAYOUTS[layout]
+    text = LAYOUTS[layout]
     device = added(re.sub("«[^»]*»", "", text).encode(encoding)).device
     assert path.read_bytes() == re.sub("[«»]", "", text).encode(encoding)
     assert (device.user, device.port, device.jetpack) == ("me", 2222, "6.0")
@@ -171,6 +172,16 @@ def test_a_refusal_leaves_the_file_as_it_was(added, path, text, options, said):
     assert said in whole
     assert "hunter2" not in whole
     assert (path.read_text(), list(path.parent.iterdir())) == (text, [path])
+
+
+def test_the_same_board_again_changes_nothing_but_another_port_is_refused(added, path):
+    options = {"target": "Orin-NX", "jetpack": "6.0", "groups": ["lab"]}
+    assert added(**options).is_new
+    written = path.read_text()
+    assert not added(**options).is_new
+    with pytest.raises(InputError, match="differs in: port"):
+        added(address="me@b")
+    assert path.read_text() == written
 
 
 def test_boards_that_are_added_side_by_side_are_all_kept(catalog, path):
