@@ -6,8 +6,13 @@ groups:
   rovers:
     target: orin-nx
     jetpack: 6.2
-    torch: 2.6.0
+    torch: 2.6.0    # Or, to compile no torch, `torch_wheel: FILE`.
     requirements: rover/requirements.txt
+    programs: [planner]
+    models: [{path: rover/policy.pt, inputs: 1x4}]
+    files: [rover/limits.json, rover/setup.bash]
+    setup: [$FARM_FILES/setup.bash]
+    env: {ROS_DOMAIN_ID: 7}
     tests: [rover/test_rover.py]
   arms:
     target: agx-orin

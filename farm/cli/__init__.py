@@ -29,6 +29,7 @@ COMMANDS = (
     "audit",
     "devices",
     "validate",
+    "shell",
     "emulator",
     "explain",
     "doctor",
@@ -44,7 +45,7 @@ COMMANDS = (
     "clean",
 )
 USE_THE_CACHES = {"lock", "build", "validate", "matrix", "publish", "bundle", "image", "install"}
-USE_THE_CACHES |= {"status"}
+USE_THE_CACHES |= {"status", "shell"}
 NEVER_BLANK = {"--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store"}
 NEVER_BLANK |= {"--tests", "--index", "--inventory"}  # An empty path would be the current folder.
 NEVER_BLANK |= {"--identity-file", "--known-hosts"}

@@ -144,4 +144,4 @@ def _print(outcome: Outcome, state: str) -> None:
         what += "".join(f"\n  {change}" for change in changes)
     out.print(Text.assemble(host, (state, "green"), what))
     if outcome.path:
-        out.print(f"  to use it there: . {shlex.quote(f'{outcome.path}/env/bin/activate')}")
+        out.print(f"  to use it there: {shlex.quote(f'{outcome.path}/run')} COMMAND")

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import typer
 from rich.text import Text
 
@@ -25,7 +27,7 @@ from farm.cli.release_options import (
     beyond_the_build,
 )
 from farm.environment.resolver import Resolver
-from farm.errors import LabError
+from farm.errors import ArtifactError, LabError
 from farm.model.spec import Spec
 from farm.release.status import Status, status
 from farm.store import Store
@@ -40,6 +42,9 @@ def command(
     requirements: RequireOption = None,
     requirement_files: RequirementFilesOption = None,
     system_site_packages: SystemSitePackagesFlag = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 unless every board is current.")
+    ] = False,
     prefix: PrefixOption = None,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
@@ -63,7 +68,10 @@ def command(
     if as_json:
         print_json({"devices": found})
     else:
-        print_table(("Board", "Wanted", "Installed", "Previous", "State", ""), map(_row, found))
+        headings = ("Board", "Wanted", "Installed", "Previous", "Packages", "State", "")
+        print_table(headings, map(_row, found))
+    if check and any(each.state != "current" for each in found):
+        raise typer.Exit(ArtifactError.exit_code)
     if any(each.state == "unreachable" for each in found):
         raise typer.Exit(LabError.exit_code)
 
@@ -71,4 +79,6 @@ def command(
 def _row(board: Status) -> tuple[str | Text, ...]:
     pairs = (board.wanted, board.wanted_environment), (board.installed, board.installed_environment)
     builds = [*("/".join(filter(None, pair)) or "-" for pair in pairs), board.previous or "-"]
-    return board.host, *builds, Text(board.state, _STYLES.get(board.state, "red")), board.reason
+    packages = ", ".join(map(" ".join, board.packages.items())) or "-"
+    state = Text(board.state, _STYLES.get(board.state, "red"))
+    return board.host, *builds, packages, state, board.reason

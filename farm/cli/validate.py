@@ -88,6 +88,10 @@ def command(
     tests: Annotated[
         _Paths, _tests("--tests", "PATH", "A pytest file or folder of your own.", exists=True)
     ] = None,
+    keyword: Annotated[
+        str,
+        _tests("-k", "EXPRESSION", "Only the tests that match, as a trial.", show_default=False),
+    ] = "",
     requirements: RequireOption = None,
     requirement_files: RequirementFilesOption = None,
     refresh: RefreshFlag = False,
@@ -144,7 +148,8 @@ def command(
     """
     catalog = Catalog.load(catalogs or ())
     devices = choose(catalog, inventory, hosts, groups, everything)
-    job = Job(named_suites(suites or ()), image, test_timeout, timeout, wait, clean, trial)
+    named = named_suites(suites or ())
+    job = Job(named, image, test_timeout, timeout, wait, clean, trial, keyword.strip())
     details = {
         "inputs": model_inputs,
         "data": model_data,

@@ -101,5 +101,12 @@ def _notes(device: DeviceResult) -> Iterator[tuple[str, str]]:
         heat = f"{timing.temperature_c:.0f} °C" if timing.temperature_c else ""
         conditions = filter(None, (timing.power_mode, *clocks, heat))
         yield f"{timing.name} on {timing.device}", ", ".join([times, *conditions])
+    measured = [t for suite in device.suites.values() for t in suite.tests if t.properties]
+    for test in measured[:MAX_FAILURES_SHOWN]:
+        yield test.test, ", ".join(f"{key} = {value}" for key, value in test.properties.items())
+    for output in device.outputs[:MAX_FAILURES_SHOWN]:
+        yield "file", str(output.path or f"{output.name} is left out, since {output.left_out}.")
+    if max(len(measured), len(device.outputs)) > MAX_FAILURES_SHOWN:
+        yield "and", "more properties or files; --html shows them all."
     for difference in device.differences:
         yield "differs", difference

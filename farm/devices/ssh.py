@@ -48,14 +48,26 @@ class SshShell(Shell):
         self._transport: paramiko.Transport = connection.transport
 
     def start(self, arguments: Sequence[str]) -> Process:
+        channel = self.open(arguments, as_one_stream=True)
+        return Process(self, channel, lambda: self._status(channel))
+
+    def open(
+        self,
+        arguments: Sequence[str],
+        terminal: tuple[int, int] | None = None,
+        as_one_stream: bool = False,
+    ) -> paramiko.Channel:
+        """`terminal` is the width and the height of one to give the command."""
         sys.audit(RUNS_ON_A_BOARD, self.device.name, arguments)
         try:
             channel = self._transport.open_session(timeout=self.silence_seconds)
-            channel.set_combine_stderr(True)
+            channel.set_combine_stderr(as_one_stream)
+            if terminal:
+                channel.get_pty("xterm", *terminal)
             channel.exec_command(f"exec {shlex.join(arguments)}")
         except _FAULTS as error:
             raise link_lost(self.device) from error
-        return Process(self, channel, lambda: self._status(channel))
+        return channel
 
     def _status(self, channel: paramiko.Channel) -> int | None:
         if not channel.exit_status_ready():

@@ -4,6 +4,7 @@ import copy
 import getpass
 import json
 import socket
+import tarfile
 import threading
 import time
 import uuid
@@ -28,11 +29,13 @@ from farm.devices.shell import (
 )
 from farm.errors import LabError
 from farm.model.board import Device
+from farm.onboard.keeper import SHELF
 
 CACHE_LIMIT_BYTES = 2 << 30
 CLEAN_UP_SECONDS = 300  # Removing an unpacked torch from an SD card is slow.
 HASH_SECONDS = 900
 BLOCK_BYTES = 32 << 10  # What fits in one SSH packet.
+SMALL_BYTES = 64 << 10  # Such files travel together, since each command costs a round trip.
 PARTIAL = ".partial"
 _RUN_ID = uuid.uuid4().hex
 
@@ -75,6 +78,9 @@ class Workspace:
         self.shell = shell
         self.folder = PurePosixPath(greeting["run"])
         self.disk: int = greeting["disk"]
+        self.home: str = greeting["home"]
+        self.shelf = PurePosixPath(greeting["cache"], SHELF)
+        self.sent_bytes = 0
         self._environment: dict[str, str] = greeting["environment"]
         self._cache = PurePosixPath(greeting["cache"])
         self._cached: dict[str, int] = greeting["cached"]
@@ -101,16 +107,24 @@ class Workspace:
         """As `run`, for a command that is followed line by line and keeps its stdin."""
         return self.shell.start(self._inside(arguments, {}))
 
+    def at_home(self, arguments: Sequence[str], env: Mapping[str, str]) -> list[str]:
+        """The command line for a person's own command. It is killed too when the run ends."""
+        variables = {**self._environment, "FARM_RUN": self._tag, "HOME": self.home, **env}
+        return ["env", "-i", *(f"{name}={value}" for name, value in variables.items()), *arguments]
+
     def upload(
         self,
         uploads: Sequence[Upload],
         room: int = 0,
         on_sent: Callable[[int, int], None] = lambda *_: None,
+        free: int | None = None,
     ) -> list[PurePosixPath]:
         """Put files in the cache, once the disk is known to hold them and `room` bytes more.
 
-        `on_sent` gets the size of each block as it is sent, and the bytes still to send.
+        `on_sent` gets the size of each block as it is sent, and the bytes still to send. `free`
+        is the disk's free space, if that has changed since the lock was taken.
         """
+        self._free = self._free if free is None else free
         distinct = list({upload.key: upload for upload in uploads}.values())
         missing = self._missing(distinct)
         left = sum(upload.size - self._resume_at(upload) for upload in missing)
@@ -119,8 +133,12 @@ class Workspace:
         def count(size: int) -> None:
             nonlocal left
             left = max(0, left - size)
+            self.sent_bytes += size
             on_sent(size, left)
 
+        if len(small := [upload for upload in missing if upload.size < SMALL_BYTES]) > 1:
+            self._send_together(small, count)
+            missing = [each for each in missing if each.size >= SMALL_BYTES] + self._missing(small)
         for upload in missing:
             # What an earlier run left may be damaged, so a mismatch earns one fresh start.
             if not (
@@ -153,14 +171,16 @@ class Workspace:
         return self._inside(command, {"LC_ALL": "C"})
 
     def _missing(self, uploads: Sequence[Upload]) -> list[Upload]:
-        present = [upload.key for upload in uploads if upload.key in self._cached]
+        present = [f"{each.sha256}  {each.key}\n" for each in uploads if each.key in self._cached]
         if not present:
             return list(uploads)
-        script = (
-            'touch -c "$@"; for f; do [ "$(sha256sum <"$f")" = "${f%%/*}  -" ] && echo "$f"; done'
+        # The time of a file's folder says when it was last used.
+        script = 'tee "$TMPDIR/sums" | sha256sum -c; touch -c $(cut -c-64 "$TMPDIR/sums")'
+        checked = self.shell.run(
+            self._in_cache(script), HASH_SECONDS, None, "".join(present).encode()
         )
-        intact = self.shell.run(self._in_cache(script, *present), HASH_SECONDS).output
-        return [upload for upload in uploads if f"{upload.key}\n" not in intact]
+        intact = set(checked.output.split("\n"))
+        return [upload for upload in uploads if f"{upload.key}: OK" not in intact]
 
     def _resume_at(self, upload: Upload) -> int:
         return min(upload.size, self._cached.get(upload.partial_key, 0))
@@ -173,8 +193,21 @@ class Workspace:
         if needed > self._free + sum(spare.values()):
             problem = f"this needs {needed / 1e6:,.0f} MB, and {self._free / 1e6:,.0f} MB are free."
             raise disk_full(self.shell.device, problem)
-        self.shell.run(self._in_cache('rm -f "$@"', *spare))
+        self.shell.run(self._in_cache("xargs -0 rm -f"), stdin="\0".join(spare).encode())
         self._free += sum(self._cached.pop(key) for key in spare)
+
+    def _send_together(self, uploads: Sequence[Upload], on_sent: Callable[[int], None]) -> None:
+        """Whatever goes wrong shows when their hashes are checked."""
+        with closing(self.shell.start(self._in_cache("tar --no-same-owner -xmf -"))) as process:
+            with suppress(BrokenPipeError):
+                for upload in uploads:
+                    member, data = tarfile.TarInfo(upload.key), upload.path.read_bytes()
+                    member.size = len(data)
+                    process.write(member.tobuf() + data + bytes(-len(data) % tarfile.BLOCKSIZE))
+                    on_sent(len(data))
+            process.end_input()
+            process.finish(float("inf"))
+        self._cached |= {upload.key: upload.size for upload in uploads}
 
     def _send(self, upload: Upload, offset: int, on_sent: Callable[[int], None]) -> bool:
         """Whether the file is now whole. It takes its name only once its hash is right."""

@@ -15,7 +15,7 @@ from farm.engine.buildx import Inputs
 from farm.engine.images import provide
 from farm.errors import without_secrets
 from farm.model.recipe import Image, Package, Recipe, Repository
-from farm.onboard.staging import PIP_FLAGS
+from farm.onboard.unpacking import PIP_FLAGS
 
 _DRIVER_STUB = re.compile(r"cuda-driver-dev-")
 _PYTHON = re.compile(r"python[\d.]+(-distutils)?")

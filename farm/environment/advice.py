@@ -41,6 +41,11 @@ class Advice:
             fix = "Make a build of your wheel with `farm build --torch-wheel FILE -r REQUIREMENTS`."
         return InputError("needs-compiling", message, fix)
 
+    def to_build(self, programs: Sequence[str], build: str) -> InputError:
+        message = f"These programs are not built for build {build} as they are now: "
+        fix = f"Run `{self._command('build', self.spec.host, build, [])}`."
+        return InputError("needs-compiling", f"{message}{', '.join(programs)}.", fix)
+
     def _command(
         self, name: str, host: str | None, build: str, more: Sequence[tuple[str, object]]
     ) -> str:

@@ -6,11 +6,14 @@ from functools import cache
 from pathlib import Path
 
 from farm.environment import user_tests
+from farm.environment.model_versions import require_loadable
 from farm.errors import InputError
 from farm.files import sha256
 from farm.model.board import Model
+from farm.model.environment import Environment
 from farm.model.result import Check
 from farm.model.spec import Spec
+from farm.wheel_files import read_metadata
 
 
 def home_of(spec: Spec) -> Path:
@@ -22,6 +25,12 @@ def checks_of(spec: Spec) -> tuple[Check, ...]:
     home = home_of(spec)
     tests = (_of_tests(path, home) for path in spec.tests)
     return (*tests, *(_of_model(model, home) for model in spec.models))
+
+
+def require_loadable_models(spec: Spec, environment: Environment) -> None:
+    for torch in map(read_metadata, environment.built_wheels):
+        for model in spec.models if torch.project == "torch" else ():
+            require_loadable(model.path, str(torch.version), spec.host or "NAME")
 
 
 def is_gone(check: Check, spec: Spec) -> bool:

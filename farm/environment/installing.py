@@ -1,14 +1,18 @@
 """Runs farm/onboard/installer.py on a board, and reads its answer."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from farm.devices.shell import Shell, answer_in, script_command
-from farm.devices.workspace import Workspace
+from farm.devices.workspace import Upload, Workspace
+from farm.environment.parcel import Parcel
 from farm.errors import ArtifactError, FarmError, InputError, LabError
 from farm.model.finding import printable
-from farm.onboard.staging import STAGE_MARK
+from farm.onboard.processes import STAGE_MARK
+from farm.onboard.releases import members
 
 INSTALL_SECONDS = 3600  # An SD card is slow.
 
@@ -34,6 +38,40 @@ def call(
     if "error" in answer:
         raise error_in(answer)
     return answer
+
+
+def stage(
+    workspace: Workspace,
+    parcel: Parcel,
+    python: str | None,
+    has_gpu: bool | None,
+    say: Callable[[str, str], None],
+    beside: Sequence[Upload] = (),
+    room: int = 0,
+) -> tuple[Any, list[PurePosixPath]]:
+    """Make a release in the run's folder. Returns the answer, and the places of `beside`."""
+
+    def tell(_: int, left: int) -> None:
+        say("uploading", f"{workspace.sent_bytes / 1e6:.0f} MB sent, {left / 1e6:.0f} to go")
+
+    ask = partial(
+        call, workspace, partial(say, "installing"), prefix=workspace.folder, cache=workspace.shelf
+    )
+    say("checking the upload cache", "")
+    needs = ask(action="prepare", description=parcel.description)
+    names = [*needs["lacking"], *members(parcel.description, "suites")]
+    uploads = [*(parcel.files[name] for name in names), *beside]
+    room += needs["needs_bytes"]
+    there = workspace.upload(uploads, room, tell, needs["free_bytes"])
+    staged = ask(
+        action="try",
+        description=parcel.description,
+        files=dict(zip(names, there, strict=False)),
+        python=python,
+        has_gpu=has_gpu,
+        home=workspace.home,
+    )
+    return staged, there[len(names) :]
 
 
 def error_in(answer: Any) -> FarmError:

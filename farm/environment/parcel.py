@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from farm.errors import InputError
 from farm.model.environment import Environment, File
 from farm.model.lock import Locked
 from farm.requirements import system
-from farm.wheel_files import modules, read_metadata
+from farm.wheel_files import modules, project_and_version, read_metadata
 
 _turn = threading.Lock()
 _upload_of = cache(Upload.of)
@@ -28,15 +28,15 @@ class Parcel:
     facts: Mapping[str, Any]
     files: Mapping[str, Upload]  # Each under the key ROLE/NAME.
 
-    @property
-    def unpacked_bytes(self) -> int:
-        return sum(_unpacked_bytes(file.path) for file in self.files.values())
-
-    @property
+    @cached_property
     def description(self) -> dict[str, Any]:
         """The file bundle.json of a bundle and of a release."""
+        room = {
+            key: file.size if key.startswith("files/") else _unpacked_bytes(file.path)
+            for key, file in self.files.items()
+        }
         hashes = {key: file.sha256 for key, file in self.files.items()}
-        return {**self.facts, "needs_bytes": self.unpacked_bytes, "sha256": hashes}
+        return {**self.facts, "needs_bytes_for": room, "sha256": hashes}
 
     def adding(self, role: str, *files: Upload) -> "Parcel":
         return Parcel(self.facts, {**self.files, **{f"{role}/{f.name}": f for f in files}})
@@ -57,12 +57,12 @@ def parcel_of(
     wheels = environment.built_wheels
     facts: dict[str, Any] = {
         "schema": 1,
+        **environment.description,
         "build": build.id if build else "wheels",
-        "python": python,
         "machine": machine,
-        "system_site_packages": environment.system_site_packages,
         "packages": {each.project: str(each.version) for each in map(read_metadata, wheels)},
         "modules": [m for wheel in (*wheels, *_farms_own(environment)) for m in _modules(wheel)],
+        "own": own_versions(environment),
         "asked": environment.asked,
         "requirements": [each.model_dump() for each in environment.lock],
     }
@@ -72,12 +72,24 @@ def parcel_of(
         facts["l4t"] = catalog.l4t_versions(plan.target, plan.jetpack)
         if pythons is None:
             pythons = [catalog.target(plan.target, plan.jetpack).system_python]
-    parcel = Parcel(
-        facts, {file.key: upload_of(file.path, file.name) for file in environment.files}
-    )
+    parcel = Parcel(facts, {file.key: _upload(file) for file in environment.files})
     if python not in (pythons or ()):
         parcel = parcel.adding("interpreter", upload_of(kit.interpreter_archive(python, machine)))
     return with_distutils(parcel, destination_of(environment))
+
+
+def own_versions(environment: Environment) -> dict[str, str]:
+    """The build's packages, the requirements that are named by their place, and the programs."""
+    built = {
+        each.project: str(each.version) for each in map(read_metadata, environment.built_wheels)
+    }
+    locked = {each.name: each.version for each in environment.lock if each.own}
+    programs = (file.path for file in environment.files if file.role == "programs")
+    return built | locked | dict(map(project_and_version, programs))
+
+
+def _upload(file: File) -> Upload:
+    return upload_of(file.path, Path(file.name).name)
 
 
 def _farms_own(environment: Environment) -> list[Path]:
@@ -112,4 +124,4 @@ def require_intact(environment: Environment) -> None:
 
 
 def _is_intact(file: File) -> bool:
-    return file.path.is_file() and upload_of(file.path, file.name).sha256 == file.sha256
+    return file.path.is_file() and _upload(file).sha256 == file.sha256

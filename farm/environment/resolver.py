@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from farm.catalog import Catalog
-from farm.environment import bases, sites
+from farm.environment import application, bases, programs, sites
 from farm.environment.advice import Advice
 from farm.environment.bases import Board
 from farm.environment.checks import checks_of
@@ -22,6 +23,7 @@ from farm.model.lock import Lock
 from farm.model.manifest import Manifest
 from farm.model.spec import Spec
 from farm.model.validation_status import Demands, Status
+from farm.onboard.releases import holds_application, id_of
 from farm.requirements import files
 from farm.requirements.files import Requirements
 from farm.requirements.locking import Locker
@@ -90,6 +92,7 @@ class Resolver:
             base = bases.of_build(self.store.use(chosen.build), board)
             if chosen.environment and not self.locker.refresh:
                 return chosen.environment
+        base = self._with_application(base, spec, board)
         before_locking(base)
         key = "locked", base.build_id, base.built, spec, board
         return self._once(key, self._locked, base, spec, board)
@@ -137,16 +140,20 @@ class Resolver:
         return self.locker.solve(base.built_wheels, destination_of(base), wanted, near, site)
 
     def require_validated(
-        self, build: Manifest, environment: str, asked: str | None, spec: Spec, board: Board
+        self, build: Manifest, bundle: dict[str, Any], spec: Spec, board: Board
     ) -> None:
-        """For a bundle. `asked` is the hash of its requirements, or None if it does not say."""
+        """`bundle` is a bundle's description. An early one does not say what was `asked`."""
+        asked, has_application = bundle.get("asked"), holds_application(bundle)
         evidence, demands = self.evidence(build), self._demands(spec, board)
         status = rule.of_build(evidence, spec.host)
         if status.is_enough_for(build) and asked == "" and demands.has_requirements:
             status = Status("unvalidated", f"the bundle lacks the requirements of {spec.host}")
+        elif status.is_enough_for(build) and demands.has_application and not has_application:
+            status = Status("unvalidated", f"the bundle lacks the application of {spec.host}")
         elif status.is_enough_for(build):
-            demands = demands._replace(has_requirements=bool(asked or demands.has_requirements))
-            status = rule.of_environment(evidence, environment, demands)
+            asks = bool(asked or demands.has_requirements)
+            demands = demands._replace(has_requirements=asks, has_application=has_application)
+            status = rule.of_environment(evidence, id_of(bundle), demands)
         if not status.is_enough_for(build):
             self._refuse_or_warn(Assessed(build, status), spec, board)
 
@@ -225,6 +232,8 @@ class Resolver:
         others = (rule.of_environment(evidence, each, demands) for each in evidence.environments)
         if not tried and last.state != "passed" and all(s.state != "passed" for s in others):
             return Assessed(build, last)
+        if unbuilt := [name.name for name, at in self._programs(build, spec).items() if not at]:
+            return Assessed(build, Status("unvalidated", f"{unbuilt[0]} is not built for it"))
         statuses = []
         records: list[Tried | None] = [each for _, each in tried]
         # A board that was not asked may see the system's packages, as it did when it passed.
@@ -232,7 +241,7 @@ class Resolver:
         may_see_system = is_open and demands.is_beyond_the_build
         boards = [board, *[replace(board, system_site_packages=True)] * may_see_system]
         for record, each in product(records or [None], boards):
-            base = bases.of_build(build, each)
+            base = self._with_application(bases.of_build(build, each), spec, each)
             environment = self._kept(base, spec, record) or self._solved(base, spec, each, record)
             statuses.append(rule.of_environment(evidence, environment.id, demands))
             if statuses[-1].state == "passed":
@@ -240,6 +249,20 @@ class Resolver:
                 self._warn_of_changes(environment.lock, passed, demands)
                 return Assessed(build, statuses[-1], environment)
         return Assessed(build, statuses[0])
+
+    def _with_application(self, base: Environment, spec: Spec, board: Board) -> Environment:
+        if spec.programs and not base.build:
+            message = "`programs` are built against a stored build, and --wheel names none."
+            raise InputError("usage", message, "Declare the wheel as `torch_wheel`, and build.")
+        archives = self._programs(base.build, spec) if base.build else {}
+        if unbuilt := [folder.name for folder, archive in archives.items() if not archive]:
+            raise self._advice(spec, board).to_build(unbuilt, str(base.build_id))
+        built = tuple(filter(None, archives.values()))
+        made = self._once(("application", spec, built), application.of_spec, spec, built)
+        return replace(base, application=made)
+
+    def _programs(self, build: Manifest, spec: Spec) -> dict[Path, Path | None]:
+        return self._once(("programs", build.id, spec), programs.archives, self.store, build, spec)
 
     def _locked(self, base: Environment, spec: Spec, board: Board) -> Environment:
         """It gets the lock that last passed, or else was last tried, or else a new one."""
@@ -287,7 +310,9 @@ class Resolver:
 
     def _demands(self, spec: Spec, board: Board) -> Demands:
         checks = self._once(("checks", spec), checks_of, spec)
-        return Demands(board.kind, checks, bool(self.requirements(spec).digest))
+        return Demands(
+            board.kind, checks, bool(self.requirements(spec).digest), spec.has_application
+        )
 
     def _refuse_or_warn(self, refused: Assessed, spec: Spec, board: Board) -> None:
         message = f"Build {refused.build.id} is not validated: {refused.status.reason}."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from farm.model.finding import Text
 from farm.model.value import Value
@@ -73,6 +73,10 @@ class Install(Value):
     python: Text = ""
     system_site_packages: bool = False
     sha256: dict[Text, str] = {}  # Of each of its files, under the key ROLE/NAME.
+    own: dict[Text, Text] = Field(default={}, validation_alias=AliasChoices("own", "packages"))
+    env: dict[Text, str] = Field(default={}, repr=False, exclude=True)
+    setup: tuple[Text, ...] = ()
+    executables: tuple[Text, ...] = ()
     damage: Text | None = None
 
     def changes_to(self, other: "Install") -> list[str]:
@@ -80,22 +84,30 @@ class Install(Value):
         before, after = self._parts(), other._parts()
         changes = []
         for name in sorted(before | after):
-            (was, old_hash), (now, new_hash) = (p.get(name, ("", "")) for p in (before, after))
-            if was != now:
-                changes.append(f"{name} {was or '(none)'} -> {now or '(none)'}")
+            (was, old_hash), (now, new_hash) = (
+                p.get(name, ("(none)", "")) for p in (before, after)
+            )
+            if was != now and "" not in (was, now):
+                changes.append(f"{name} {was} -> {now}")
+            elif was != now:
+                changes.append(f"{name} is {'new' if name in after else 'gone'}")
             elif old_hash != new_hash:
-                changes.append(f"{name} {now} is another file")
+                changes.append(f"{name} {now} is another file" if now else f"{name} has changed")
         return changes
 
     def _parts(self) -> dict[str, tuple[str, str]]:
-        """The version and hash of each. Wheels and libtorch are both named PROJECT-VERSION-..."""
+        """The version and hash of each. Wheels and archives are all named PROJECT-VERSION-..."""
         sees_system = "on" if self.system_site_packages else "off"
         parts = {"Python": (self.python, ""), "system_site_packages": (sees_system, "")}
         for key, digest in self.sha256.items():
             role, _, name = key.partition("/")
-            if role in ROLES:
+            if role == "files":
+                parts[key] = "", f"{digest} {key in self.executables}"
+            elif role in ROLES:
                 project, version, *_ = f"{name}-".split("-")
-                parts[project] = version, digest
+                parts[f"program {project}" if role == "programs" else project] = version, digest
+        parts |= {f"env {name}": ("", value) for name, value in self.env.items()}
+        parts |= {"setup": ("", repr(self.setup))} if self.setup else {}
         return parts
 
 

@@ -13,6 +13,7 @@ from farm.model.value import Value
 PREFIX = "farm."
 PYTHON = "/opt/venv/bin/python"
 LIBTORCH = "/opt/libtorch"
+HOME = "/home/farm"  # What `~` stands for in `setup`.
 
 
 class Labels(Value):
@@ -23,6 +24,7 @@ class Labels(Value):
     requirements: Lock
     environment: Text | None = None
     system_site_packages: bool = True  # An image without this label sees them.
+    setup: tuple[Text, ...] = ()
 
     def written(self) -> dict[str, str]:
         fields = self.model_dump(mode="json").items()
@@ -34,9 +36,10 @@ class Labels(Value):
             key.removeprefix(PREFIX): v for key, v in labels.items() if key.startswith(PREFIX)
         }
         try:
-            return cls.model_validate(
-                {**fields, "requirements": json.loads(fields["requirements"])}
-            )
-        except (KeyError, ValueError, ValidationError) as error:
+            lists = {
+                key: json.loads(fields[key]) for key in fields.keys() & {"requirements", "setup"}
+            }
+            return cls.model_validate(fields | lists)
+        except (ValueError, ValidationError) as error:
             message = f"{image} was not made by `farm image`, nor from such an image."
             raise InputError("unknown-image", message, "Name one that was.") from error

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from farm.model.lock import Lock
 from farm.model.result import PERF, SUITES, Check, DeviceResult
 
-RULE = 3  # Stores cache the evidence, so count this up with any change to this file.
+RULE = 4  # Stores cache the evidence, so count this up with any change to this file.
 INSTALL = "(install)"
 CLEAN_RUN = ""  # It stands among the digests of the checks that have passed.
 
@@ -149,7 +149,7 @@ def _failures(result: DeviceResult) -> Iterator[Failure]:
     if result.verdict == "failed" and (not result.suites or result.code == "install-failed"):
         if result.environment:
             yield Failure(*board, "", INSTALL, result.environment)
-        if not result.asked:  # With no requirements of the user's, the fault is the build's.
+        if not (result.asked or result.has_application):  # Then the fault can only be the build's.
             yield Failure(*board, "", INSTALL)
     for check in (each for each in result.checks if each.outcome == "failed"):
         yield Failure(*board, check.suite, check.failed_test, result.environment, check)

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
+from operator import not_
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, computed_field
@@ -42,8 +44,18 @@ class CaseResult(Value):
     outcome: Outcome
     code: Line | None = None  # The kind of failure: "crash", "faulty-library".
     message: Line = ""
-    detail: Lines = ""
+    detail: Lines = ""  # Its traceback and its output.
     seconds: float = 0
+    properties: dict[Line, bool | int | float | Line] = Field(default={}, exclude_if=not_)
+
+
+class Output(Value):
+    """A file that the tests left in $FARM_OUTPUT."""
+
+    name: Line
+    path: Path | None = None  # On this machine. None if it was left out.
+    bytes: int = 0
+    left_out: Line = ""  # Why.
 
 
 class SuiteResult(Value):
@@ -153,6 +165,7 @@ class DeviceResult(Value):
     files: dict[str, str] = Field(default_factory=dict)  # The sha256 of each, by its name.
     environment: Line | None = None  # None if the run ended before the requirements were locked.
     asked: str = ""  # A hash of the user's requirements, if there are any.
+    has_application: bool = False
     kind: Line = ""  # The board's platform and GPU.
     checks: tuple[Check, ...] = ()
     whereabouts: tuple[str, ...] = ()  # Hashes of its inventory's path and of its address.
@@ -163,6 +176,7 @@ class DeviceResult(Value):
     requirements: Lock = ()  # Every other wheel that was installed, but the tests' own tools.
     image: Line | None = None
     timings: tuple[Timing, ...] = ()
+    outputs: tuple[Output, ...] = ()
     gpu: bool = True
     facts: BoardFacts | None = None
     differences: tuple[Line, ...] = ()  # From its entry in the inventory.

@@ -26,10 +26,11 @@ class Demands(NamedTuple):
     kind: str  # The board's platform and GPU.
     checks: tuple[Check, ...]
     has_requirements: bool
+    has_application: bool = False
 
     @property
     def is_beyond_the_build(self) -> bool:
-        return bool(self.checks or self.has_requirements)
+        return bool(self.checks or self.has_requirements or self.has_application)
 
 
 def of_build(evidence: Evidence, host: str | None = None) -> Status:
@@ -54,13 +55,16 @@ def of_environment(evidence: Evidence, environment: str | None, demands: Demands
         return _failed(failures)
     tried = evidence.environments.get(environment or "")
     passed = tried.passed.get(demands.kind, {}) if tried else {}
-    if demands.has_requirements and not passed:
-        return Status("unvalidated", f"it has not passed with these requirements on {demands.kind}")
+    extras = ["these requirements"] * demands.has_requirements
+    extras += ["this application"] * demands.has_application
+    with_them = f"with {' and '.join(extras)}"
+    if extras and not passed:
+        return Status("unvalidated", f"it has not passed {with_them} on {demands.kind}")
     if missing := [check.name for check in demands.checks if check.digest not in passed]:
         what = f"{', '.join(missing)} as {'it is' if len(missing) == 1 else 'they are'} now"
         return Status("unvalidated", f"it has not passed {what} on {demands.kind}")
-    if demands.has_requirements and not demands.checks and CLEAN_RUN not in passed:
-        return Status("unvalidated", f"no run with these requirements passed on {demands.kind}")
+    if extras and not demands.checks and CLEAN_RUN not in passed:
+        return Status("unvalidated", f"no run {with_them} passed on {demands.kind}")
     return Status("passed")
 
 

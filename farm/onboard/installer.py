@@ -20,9 +20,11 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
+from .launching import FOREIGN_TORCH, SETUP_FAILED
 from .probe import free_bytes, kind_of_board
+from .processes import BAD_INPUT, BOARD_FAULT, INTERRUPTED, WRONG_FILES, Failure, run, say
 from .pruning import adopt, prune
 from .releases import (
     DEFAULT_PREFIX,
@@ -40,23 +42,14 @@ from .releases import (
     switch,
     write,
 )
-from .staging import (
-    BAD_INPUT,
-    BOARD_FAULT,
-    INTERRUPTED,
-    WRONG_FILES,
-    Failure,
-    Files,
-    add_wheels,
-    check,
-    make_bytecode,
-    run,
-    say,
-    stage,
-)
+from .staging import add_wheels, check, stage
 from .suites.gpu_rules import has_kernels, machine_code
+from .unpacked import Shelf
+from .unpacking import Files
 
 SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+OWN_SHELF = "farm-unpacked"  # In the prefix, when there is no upload cache on the same disk.
+SPARE_BYTES = 4 << 30  # What the upload cache's shelf keeps for other environments.
 
 
 def require_fit(description: Json, board: Json) -> None:
@@ -150,12 +143,27 @@ def answer(now: Optional[Json], had: Optional[Json], changed: bool) -> Json:
     return {"now": now, "had": had, "changed": changed}
 
 
-def install(
-    prefix: Path, description: Json, fetch: Optional[Callable[[Path], Files]], dry_run: bool = False
-) -> Json:
-    """`fetch` provides the files, and may use the folder that it is given.
+def survey(shelf: Shelf, description: Json) -> Json:
+    """Which files must be sent, and how much room their release takes."""
+    lacking = shelf.lacking()
+    needed = sum(map(shelf.copied_bytes, shelf.places.keys() - lacking))
+    needed += sum(description["needs_bytes_for"][name] for name in lacking)
+    if 2 * needed > free_bytes(str(shelf.folder)):  # The uploads need room too.
+        shelf.trim(0, is_in_use=True)
+    return {"lacking": lacking, "needs_bytes": needed, "free_bytes": free_bytes(str(shelf.folder))}
 
-    Without it, the answer says whether they are needed.
+
+def install(
+    prefix: Path,
+    description: Json,
+    fetch: Optional[Callable[[Path, List[str]], Files]],
+    home: str,
+    cache: Optional[str] = None,
+    dry_run: bool = False,
+) -> Json:
+    """`fetch` provides the files that it is asked for, and may use the folder that it is given.
+
+    Without it, the answer says which files are needed.
     """
     say("checking this board")
     board, current = kind_of_board(), prefix / "current"
@@ -171,18 +179,21 @@ def install(
         if had["build"] != description["build"] and not dry_run:  # Two builds, the same files.
             write(current / DESCRIPTION, json.dumps(dict(description, serial=had.get("serial", 0))))
         return answer(wanted, had, False)
-    if not fetch:
+    if dry_run:
         return answer(wanted, had, True)
+    shelf = Shelf(Path(cache) if cache else prefix / OWN_SHELF, description)
+    needs = survey(shelf, description)
+    if not fetch:
+        return dict(answer(wanted, had, True), **needs)
 
-    require_room(prefix, description["needs_bytes"])
+    require_room(prefix, needs["needs_bytes"])
     others = filter(None, (had, summary(prefix / "previous")))
     serial = 1 + max((each.get("serial", 0) for each in others), default=0)
     try:
         release = new_release(prefix, description)
         python = board["pythons"].get(description["python"])
-        stage(release, description, fetch(release / "files"), python)
-        shutil.rmtree(str(release / "files"), ignore_errors=True)
-        make_bytecode(release)
+        stage(release, description, shelf, fetch(release / "sent", needs["lacking"]), python, home)
+        shutil.rmtree(str(release / "sent"), ignore_errors=True)
         say("trying it")
         check(release, description, board["gpu"])
         list_files(release)
@@ -190,11 +201,20 @@ def install(
         # Robots lose power.
         run("Writing to the disk", "sync", "--file-system", release, blames_files=False)
         # A release that is broken, or is only being repaired, must not push out `previous`.
-        keeps = (prefix / "previous").exists() and (is_same or not works(current, board["gpu"]))
+        keeps = (prefix / "previous").exists() and (is_same or _is_broken(current, release, board))
         activate(prefix, release, bool(keeps))
     finally:
+        shelf.trim(SPARE_BYTES if cache else 0)
         prune(prefix)
     return answer(wanted, had, True)
+
+
+def _is_broken(current: Path, checked: Path, board: Json) -> bool:
+    """A whole release works if it starts the same torch in the same way as one that just has."""
+    keys = ("build", "system_site_packages", "env", "setup")
+    old, new = described(current), described(checked)
+    is_alike = all(old.get(key) == new.get(key) for key in keys) and not damage(current)
+    return not (is_alike or works(current, board["gpu"]))
 
 
 def roll_back(prefix: Path, only_from: str = "", dry_run: bool = False) -> Json:
@@ -227,48 +247,78 @@ def _age(release: Path) -> Tuple[float, float]:
     return described(release).get("serial", 0), (release / DESCRIPTION).stat().st_mtime
 
 
-def install_uploaded(
-    prefix: Path, description: Json, files: Optional[Dict[str, str]], dry_run: bool
-) -> Json:
-    paths = {name: Path(path) for name, path in (files or {}).items()}
-    return install(prefix, description, (lambda _: paths) if files else None, dry_run)
+def install_uploaded(prefix: Path, files: Optional[Dict[str, str]], **request: Any) -> Json:
+    def fetch(_: Path, names: List[str]) -> Files:
+        return _uploaded(files or {}, names)
+
+    return install(prefix, fetch=None if files is None else fetch, **request)
+
+
+def _uploaded(files: Dict[str, str], names: List[str]) -> Files:
+    for name in set(names) - set(files):
+        message = f"The board's unpacked copy of {name} changed during the run."
+        raise Failure(BOARD_FAULT, "upload-damaged", message, "Run it again.")
+    return {name: Path(files[name]) for name in names}
+
+
+def prepare(_: Path, description: Json, cache: str) -> Json:
+    return survey(Shelf(Path(cache), description), description)
 
 
 def try_out(
-    prefix: Path, description: Json, files: Dict[str, str], python: Optional[str], has_gpu: bool
+    prefix: Path,
+    description: Json,
+    files: Dict[str, str],
+    python: Optional[str],
+    has_gpu: Optional[bool],
+    home: str,
+    cache: str,
 ) -> Json:
     """For validation: stage and check as `install` does, and then add the tests' own tools.
 
-    A check that fails stops nothing, since the suites tell better whose fault it is.
+    A failed import stops nothing, since the suites tell better whose fault it is. A shell gives no
+    `has_gpu`, and gets no check.
     """
-    paths = {name: Path(path) for name, path in files.items()}
-    release, failed = new_release(prefix, description), None
-    stage(release, description, paths, python)
-    if description.get("extends"):  # A container's environment, which only root may change.
-        hook = next(release.glob("env/lib/*/site-packages")) / "image.pth"
-        hook.write_text(f"import site; site.addsitedir({description['extends']!r})\n")
-    say("trying it")
+    release, shelf, failed = new_release(prefix, description), Shelf(Path(cache), description), None
     try:
-        check(release, description, has_gpu)
-    except Failure as failure:
-        failed = _refusal(failure)
-    say("adding the tools of the tests")
-    add_wheels(release, paths, [paths[name] for name in members(description, "tools")])
+        stage(release, description, shelf, _uploaded(files, list(files)), python, home)
+        if description.get("extends"):
+            _extend(release, description["extends"])
+        try:
+            if has_gpu is not None:
+                say("trying it")
+                check(release, description, has_gpu)
+        except Failure as failure:
+            if failure.error["code"] in (SETUP_FAILED, FOREIGN_TORCH):
+                raise
+            failed = _refusal(failure)
+        add_wheels(release, description, shelf, "tools")
+    finally:
+        shelf.trim(SPARE_BYTES)
     for name in members(description, "suites"):
         shutil.unpack_archive(files[name], str(prefix), "zip")
     return {"release": str(release), "failed_check": failed}
 
 
+def _extend(release: Path, packages: str) -> None:
+    """Only root may change a container's environment, so the tools go into one that extends it."""
+    hook = next(release.glob("env/lib/*/site-packages")) / "image.pth"
+    hook.write_text(f"import site; site.addsitedir({packages!r})\n")
+    if "FARM_RELEASE" in os.environ:
+        point(release / "run", os.environ["FARM_RELEASE"] + "/run")
+
+
 ACTIONS: Dict[str, Callable[..., Json]] = {
     "install": install_uploaded,
     "rollback": roll_back,
+    "prepare": prepare,
     "try": try_out,
 }
 
 
 def install_bundle(prefix: Path, path: str, system_site_packages: bool) -> Json:
-    def unpack(folder: Path) -> Files:
-        files = {name: Path(archive.extract(name, str(folder))) for name in description["sha256"]}
+    def unpack(folder: Path, names: List[str]) -> Files:
+        files = {name: Path(archive.extract(name, str(folder))) for name in names}
         for name, file in files.items():
             digest = hashlib.sha256()
             with file.open("rb") as content:
@@ -283,7 +333,7 @@ def install_bundle(prefix: Path, path: str, system_site_packages: bool) -> Json:
             description = json.loads(archive.read(DESCRIPTION).decode())
             if system_site_packages:
                 description["system_site_packages"] = True
-            return install(prefix, description, unpack)
+            return install(prefix, description, unpack, str(Path.home()))
     except (zipfile.BadZipFile, KeyError, EOFError) as error:
         message = f"The bundle is damaged or cut short: {error}."
         raise Failure(WRONG_FILES, "bad-bundle", message, "Copy it again.") from error
@@ -333,6 +383,7 @@ def by_hand(path: str, *arguments: str) -> int:
     what = "Build {build}, environment {environment},".format(**done["now"])
     print(f"{what} is {'now' if done['changed'] else 'already'} installed.")
     current = shlex.quote(str(prefix / "current"))
+    print(f"Run:    {current}/run COMMAND")
     print(f"Python: . {current}/env/bin/activate")
     if (prefix / "current/libtorch").exists():
         print(f"C++:    cmake -DCMAKE_PREFIX_PATH={current}/libtorch")

@@ -23,6 +23,7 @@ from typing import Any, Dict, List, Optional
 # The work folder may be one that holds other things too, so these are all that is ever removed.
 RUN = "farm-run"
 CACHE = "farm-cache"
+SHELF = "unpacked"  # In the cache. The installer keeps it: see unpacked.py.
 SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 # All that a run takes from the login. Anything else could hide a fault, or cause one.
 KEPT = re.compile(r"PATH|USER|LOGNAME|CXX|CUDACXX|(CUDA|NVIDIA|PYENV|QEMU)_\w+")
@@ -113,13 +114,16 @@ def remove(folder: Path) -> None:
 
 def cached_sizes(folder: Path) -> Dict[str, int]:
     """The size of each file by its path in the cache, the most recently used first."""
-    files = sorted((folder / CACHE).glob("*/*"), key=lambda path: -path.stat().st_mtime)
+    uploads = (path for path in (folder / CACHE).glob("*/*") if path.parent.name != SHELF)
+    files = sorted(uploads, key=lambda path: -path.parent.stat().st_mtime)
     return {path.parent.name + "/" + path.name: path.stat().st_size for path in files}
 
 
 def trim_cache(folder: Path, limit: int) -> None:
     """The cache also leaves free as much of the disk as it takes."""
     sizes, total = cached_sizes(folder), 0
+    if not limit:
+        remove(folder / CACHE / SHELF)
     limit = min(limit, (shutil.disk_usage(str(folder)).free + sum(sizes.values())) // 2)
     for name, size in sizes.items():
         if limit and total + size <= limit:
@@ -153,7 +157,7 @@ def hold(folder: Path, descriptor: int, settings: Dict[str, Any]) -> None:
         (folder / CACHE).mkdir(mode=0o700, exist_ok=True)
         owner = {"token": settings["token"], "who": settings["who"], "pid": os.getpid()}
         (folder / RUN / "owner.json").write_text(json.dumps(dict(owner, since=time.time())))
-        answer(run=str(folder / RUN), cache=str(folder / CACHE), tag=tag,
+        answer(run=str(folder / RUN), cache=str(folder / CACHE), tag=tag, home=str(Path.home()),
                disk=folder.stat().st_dev, environment=environment(),
                cached=cached_sizes(folder), free=shutil.disk_usage(str(folder)).free)  # fmt: skip
         with suppress(OSError):

@@ -8,14 +8,19 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+from .launching import write_launcher
 from .pinning import is_pinned, pin_libtorch, pin_python, retire_libtorch
-from .releases import DESCRIPTION, LIBTORCHES, LISTING, RELEASE_MARK, described, write
+from .releases import DESCRIPTION, LIBTORCHES, LISTING, RELEASE_MARK, described, read_json, write
 
 ADOPTED = ".adopted"  # It holds the id of the boot during which the release was pinned.
 
 
 def adopt(release: Path) -> None:
     """Pin a release that an earlier farm installed. That holds for programs started from now on."""
+    if described(release) and not (release / "run").exists():
+        with suppress(OSError):  # A service calls `current/run`, also after a rollback.
+            if "run" not in read_json(release / LISTING):
+                write_launcher(release, {}, "")
     if described(release) and not (release / LISTING).exists() and not is_pinned(release):
         with suppress(OSError):  # A rollback must work on a full disk too.
             write(release / ADOPTED, _boot())
@@ -51,7 +56,7 @@ def is_in_use(folder: Path) -> bool:
     if not is_sure and _may_have_unpinned_programs(folder):
         return True
     try:
-        return any(map(_is_open, folder.rglob("*.so*")))
+        return any(map(_is_open, [*folder.rglob("*.so*"), *folder.glob("programs/**/*")]))
     except OSError:
         return not is_sure
 
@@ -93,6 +98,8 @@ def _is_named_by_a_process(folder: Path) -> bool:
 def _is_open(library: Path) -> bool:
     """The kernel gives a file's owner a lease only while no process has it open or mapped."""
     if library.is_symlink() or not library.is_file():
+        return False
+    if library.stat().st_nlink > 1:  # Whoever has it open may have come through another release.
         return False
     signal.signal(signal.SIGIO, signal.SIG_IGN)  # It is sent if someone opens the file meanwhile.
     with library.open("rb") as file:

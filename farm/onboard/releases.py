@@ -1,7 +1,8 @@
 """The releases under one prefix: what each is, whether it is whole, and the two links to them.
 
 PREFIX/current, PREFIX/previous     links into releases/
-PREFIX/releases/farm-BUILD-.../     env/, libtorch, python/ and, written last, bundle.json
+PREFIX/releases/farm-BUILD-.../     run, env/, files/, programs/, libtorch, python/ and, written
+                                    last, bundle.json
 PREFIX/farm-libtorch/SHA256/        each libtorch once, for all the releases that have it
 """
 
@@ -10,7 +11,7 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, Dict, List, Optional
 
 DEFAULT_PREFIX = "~/farm-torch"
 DESCRIPTION = "bundle.json"
@@ -18,27 +19,29 @@ LISTING = ".farm-files.json"
 RELEASE_MARK = "farm-"  # It starts the name of every folder that the installer may remove.
 LIBTORCHES = "farm-libtorch"
 # An interpreter and distutils only stand in where the board lacks its own, so they do not count.
-ROLES = ("wheels", "libtorch")
+ROLES = ("wheels", "libtorch", "files", "programs")
+SETTINGS = ("env", "setup", "executables")
 
 Json = Dict[str, Any]
 
 
-def environment_id(files: Mapping[str, str], python: str, system_site_packages: bool) -> str:
-    """`files` has the sha256 of each file, under the key ROLE/NAME."""
-    own = sorted(item for item in files.items() if item[0].partition("/")[0] in ROLES)
-    text = json.dumps([own, python, bool(system_site_packages)])
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
 def id_of(description: Json) -> Optional[str]:
+    """The environment's id. `sha256` has the hash of each file, under the key ROLE/NAME."""
     if "sha256" not in description:
         return None
-    sees_system = description.get("system_site_packages", False)
-    return environment_id(description["sha256"], description["python"], sees_system)
+    files = sorted(item for item in description["sha256"].items() if item[0].split("/")[0] in ROLES)
+    parts = [files, description["python"], bool(description.get("system_site_packages"))]
+    parts += [[key, description[key]] for key in SETTINGS if description.get(key)]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def members(description: Json, role: str) -> List[str]:
     return [name for name in description.get("sha256", ()) if name.startswith(role + "/")]
+
+
+def holds_application(description: Json) -> bool:
+    files = members(description, "files") + members(description, "programs")
+    return bool(files or any(map(description.get, SETTINGS)))
 
 
 def read_json(path: Path) -> Json:
@@ -48,10 +51,12 @@ def read_json(path: Path) -> Json:
         return {}
 
 
-def write(path: Path, text: str) -> None:
+def write(path: Path, text: str, mode: Optional[int] = None) -> None:
     """Write the file in one step, so that nobody reads half of it."""
     fresh = path.with_name(f".{path.name}.new")
     fresh.write_bytes(os.fsencode(text))
+    if mode:
+        fresh.chmod(mode)
     fresh.replace(path)
 
 
@@ -59,13 +64,16 @@ def described(release: Path) -> Json:
     return read_json(release / DESCRIPTION)
 
 
-def list_files(folder: Path) -> None:
+def list_files(folder: Path, with_bytecode: bool = False) -> None:
     """Record the size and time of each file, by which `damage` later sees a change."""
-    listing = {}
-    for parent, folders, names in os.walk(str(folder)):
-        folders[:] = [name for name in folders if name != "__pycache__"]
-        for path in (Path(parent, name) for name in names):
-            listing[str(path.relative_to(folder))] = _size_and_time(str(path))
+    listing, waiting = {}, [""]
+    while waiting:
+        inside = waiting.pop()
+        for entry in os.scandir(f"{folder}/{inside}"):
+            if not entry.is_dir(follow_symlinks=False):
+                listing[inside + entry.name] = _size_and_time(entry.path)
+            elif with_bytecode or entry.name != "__pycache__":
+                waiting.append(f"{inside}{entry.name}/")
     write(folder / LISTING, json.dumps(listing))
 
 

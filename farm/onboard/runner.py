@@ -20,6 +20,8 @@ Job (paths are absolute; only `work` is required)
     gpu           false if the board is declared to have none; default true
     libtorch      the unpacked archive's `libtorch` folder; default null, the installed wheel's own
     tests         the user's pytest files or folders, reported as the suite "user"
+    keyword       run only the tests that match it, as with pytest's -k; default all
+    launcher      the release's `run`, through which the tests start; default null
     pytest_options  more arguments for those; default none
     models        [{"path", "inputs", "data", "steps", "state", "half"}], reported as the suite
                   "model" and timed by "perf". Only `path` is required; `inputs` and `state` are as
@@ -32,6 +34,7 @@ Events (stdout holds one JSON object a line and nothing else)
     {"event": "plan", "suites": {NAME: number of tests}}    once for each suite, maybe in parts
     {"event": "start", "suite", "test"}
     {"event": "result", "suite", "test", "outcome", "code", "message", "detail", "seconds"}
+    {"event": "file", ...}                                  what is in $FARM_OUTPUT: see outputs.py
     {"event": "alive"}                                      after 5 seconds of silence
     {"event": "end", "timed_out": bool}                     last; without it the run was cut short
 
@@ -39,7 +42,9 @@ Events (stdout holds one JSON object a line and nothing else)
     build's: blame.py lists them. `code` names the kind of failure ("crash", "hang",
     "missing-gpu", "faulty-library", ...; see docs/suites.md) or is null. `message` is one
     paragraph: the cause, or why the test was skipped. `detail` is the traceback and output, cut
-    to 20,000 characters. A test that passed may have a remark as its message.
+    to 20,000 characters. A test that passed may have a remark as its message. The user's tests
+    have their output in `detail` whatever the outcome, and "properties" from `record_property`.
+    No event holds a value that the launcher set: see masking.py.
 
     A result of "perf" that passed also has "timing": {"name", "device", "median_ms", "p99_ms",
     "rounds_ms", "reference_ms", "power_mode", "clocks_mhz", "temperature_c"}; see docs/suites.md.
@@ -65,6 +70,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
+if not __package__:  # It was started by its path.
+    sys.path[0], __package__ = str(Path(__file__).resolve().parents[1]), "onboard"
+
+from . import outputs
+from .launching import QUIETLY
+from .masking import Mask
+
 Event = Dict[str, Any]
 
 HERE = Path(__file__).resolve().parent
@@ -74,6 +86,7 @@ POLL_SECONDS = 0.2
 IMPORT_SECONDS = 300
 EXIT_SECONDS = 60
 DETAIL_CHARACTERS = 20000
+PASSING_CHARACTERS = 5 * 10**6  # For the output of all the tests that pass.
 OUT_OF_MEMORY = "out-of-memory"
 
 
@@ -83,6 +96,8 @@ class Job(NamedTuple):
     gpu: bool = True
     libtorch: Optional[str] = None
     tests: List[str] = []
+    keyword: str = ""
+    launcher: Optional[str] = None
     pytest_options: List[str] = []
     models: List[Dict[str, Any]] = []
     check_models: bool = True
@@ -130,6 +145,8 @@ def environment(job: Job) -> Dict[str, str]:
         "PATH": f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}",
         "LC_ALL": "C.UTF-8",
         "FARM_GPU": "1" if job.gpu else "0",
+        "FARM_OUTPUT": f"{job.work}/output",
+        **(QUIETLY if job.launcher else {}),
     }
 
 
@@ -149,9 +166,10 @@ class Worker:
         self._log = Path(job.work) / "pytest.log"
         self._unread = b""
         self._events, theirs = os.pipe()
+        worker = [sys.executable, "-m", f"{HERE.name}.worker"]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", f"{HERE.name}.worker", str(theirs)],
+                [*filter(None, [job.launcher]), *worker, str(theirs)],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -162,10 +180,12 @@ class Worker:
             )
         os.close(theirs)
         orders = {**batch._asdict(), "finished": sorted(finished), "work": job.work}
+        orders["arguments"] = [*batch.arguments, *["-k", job.keyword] * bool(job.keyword)]
+        orders["addopts"] = os.environ.get("PYTEST_ADDOPTS", "")
         assert self._process.stdin
         self._lifeline = self._process.stdin
-        self._lifeline.write(json.dumps(orders).encode() + b"\n")
-        self._lifeline.flush()
+        with suppress(BrokenPipeError):  # The launcher has refused, and the log says why.
+            os.write(self._lifeline.fileno(), json.dumps(orders).encode() + b"\n")
 
     def read(self) -> Optional[List[Event]]:
         """The events of the next moment, or None once the process is gone and has no more."""
@@ -211,14 +231,35 @@ class Run:
         self.spoke_at = time.monotonic()
         self.planned: Dict[str, Set[str]] = {}
         self.finished: Set[Tuple[str, str]] = set()
+        self.mask = Mask()
+        self.passing_characters = 0
 
     def emit(self, event: Event) -> None:
         if event["event"] == "result":
             self.finished.add((event["suite"], event["test"]))
-            event["detail"] = shorten(event["detail"], DETAIL_CHARACTERS)
-            event["message"] = shorten(event["message"], DETAIL_CHARACTERS // 10)
+            event = self.fit_to_send(event)
+        if event.get("suite") == "user":  # A test's parameters may come from a variable.
+            name, bracket, parameters = event["test"].partition("[")
+            event = dict(event, test=name + bracket + self.mask.text(parameters))
         print(json.dumps(event), flush=True)
         self.spoke_at = time.monotonic()
+
+    def fit_to_send(self, result: Event) -> Event:
+        def cut(text: str, limit: int = DETAIL_CHARACTERS // 10) -> str:
+            return shorten(self.mask.text(shorten(text, 2 * limit)), limit)
+
+        def cut_value(value: Any) -> Any:
+            return value if cut(str(value)) == str(value) else cut(str(value))
+
+        detail = cut(result["detail"], DETAIL_CHARACTERS)
+        if result["outcome"] in ("passed", "skipped") and detail:
+            self.passing_characters += len(detail)
+            if self.passing_characters > PASSING_CHARACTERS:
+                detail = (
+                    f"[Left out: only {PASSING_CHARACTERS:,} characters are kept of such tests.]"
+                )
+        properties = {cut(key): cut_value(v) for key, v in result.get("properties", {}).items()}
+        return dict(result, message=cut(result["message"]), detail=detail, properties=properties)
 
     def fail(
         self, suite: str, test: str, code: str, message: str, detail: str = "", seconds: float = 0
@@ -240,7 +281,7 @@ class Run:
             elif left and not any(step.startswith("(") for step in done):  # Or that says why.
                 message = f"pytest stopped with {len(left)} of the tests not run."
                 self.fail(suite, "(unfinished)", "no-tests", message, "\n".join(sorted(left)))
-            elif not done:
+            elif not (done or self.job.keyword):
                 self.fail(suite, "(no tests)", "no-tests", "pytest found no test to run.")
 
     def attempt(self, batch: Batch) -> bool:
@@ -304,6 +345,8 @@ class Run:
     def relay(self, event: Event) -> None:
         if event["event"] in ("start", "result"):
             self.emit(event)
+        elif event["event"] == "variables" and self.job.launcher:
+            self.mask.learn(environment(self.job), event["variables"])
         elif event["event"] == "collected":
             new = {
                 name: set(ids) for name, ids in event["tests"].items() if name not in self.planned
@@ -320,7 +363,7 @@ def shorten(text: str, limit: int) -> str:
 
 def main(job_file: str) -> None:
     job = Job(**json.loads(Path(job_file).read_bytes()))
-    Path(job.work).mkdir(parents=True, exist_ok=True)
+    Path(job.work, "output").mkdir(parents=True, exist_ok=True)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # One core file of torch can fill the disk.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: sys.exit(f"Stopped by {signal_name(number)}."))
@@ -329,6 +372,8 @@ def main(job_file: str) -> None:
     run = Run(job)
     for batch in batches(job):
         run.run(batch)
+    for event in outputs.events(Path(job.work, "output"), outputs.MAX_BYTES, run.mask):
+        run.emit(event)
     run.emit({"event": "end", "timed_out": run.timed_out})
 
 

@@ -1,12 +1,13 @@
 """The pytest process that runner.py starts, and the plugin through which it reports.
 
 Its orders are the first line of stdin. Besides the runner's own "start" and "result" it sends
-"step" (what to blame if it dies outside a test), "progress", "collected" and "done".
+"variables", "step" (what to blame if it dies outside a test), "progress", "collected" and "done".
 """
 
 import faulthandler
 import io
 import json
+import math
 import os
 import signal
 import sys
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import pytest
 
 HERE = Path(__file__).resolve().parent
+MAX_PROPERTIES = 100
 PYTEST_OPTIONS = ["-q", "--tb=short", "--color=no", "--continue-on-collection-errors"]
 
 
@@ -137,21 +139,38 @@ class Reporter:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         seconds = sum(report.duration for report in self.reports)
         unpassed = [r for r in self.reports if r.failed] or [r for r in self.reports if r.skipped]
+        output = [f"--- {title} ---\n{text}" for title, text in self.reports[-1].sections]
+        said: Dict[str, Any] = dict(self.reports[-1].user_properties)
+        own: Dict[str, Any] = (
+            {"properties": plain(said), "detail": "\n".join(output)} if self.is_users else {}
+        )
         if not unpassed:
-            said: Dict[str, Any] = {} if self.is_users else dict(self.reports[-1].user_properties)
+            said = own or said
             self.result(self.name(nodeid), "passed", said.pop("note", ""), seconds=seconds, **said)
         else:
             report = unpassed[0]
             message = str(self.raised) if hasattr(self.raised, "fault_code") else summary(report)
             code = self.take_code()
-            output = [f"--- {title} ---\n{text}" for title, text in self.reports[-1].sections]
-            detail = "\n".join([report.longreprtext, *output]) if report.failed else ""
-            self.result(self.name(nodeid), report.outcome, message, detail, code, seconds)
+            if report.failed:
+                own["detail"] = "\n".join([report.longreprtext, *output])
+            self.result(
+                self.name(nodeid), report.outcome, message, code=code, seconds=seconds, **own
+            )
             if report.failed and "CUDA error" in message:
                 # Many such errors spoil the context, and would fail every later test.
                 self.again = True
                 self.session.shouldstop = "CUDA error"
         self.step("between tests")
+
+
+def plain(properties: Dict[Any, Any]) -> Dict[str, Any]:
+    """As JSON can hold them."""
+
+    def is_plain(value: Any) -> bool:
+        return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+    first = list(properties.items())[:MAX_PROPERTIES]
+    return {str(key): value if is_plain(value) else str(value) for key, value in first}
 
 
 def summary(report: Any) -> str:
@@ -224,6 +243,11 @@ def main(events: int) -> None:
     faulthandler.enable(stderr)
     faulthandler.register(signal.SIGTERM, stderr, chain=True)
     reporter = Reporter(events, orders)
+    reporter.send("variables", variables=dict(os.environ))
+    # Neither `setup` nor `env` may leave out tests, or add plugins such as ROS's to farm's suites.
+    os.environ["PYTEST_ADDOPTS"] = orders["addopts"]
+    if not reporter.is_users:
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     run(reporter, orders["arguments"])
     reporter.send("done", again=reporter.again)
 

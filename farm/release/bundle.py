@@ -20,7 +20,7 @@ from farm.files import CHUNK_BYTES, staged
 from farm.model.board import BoardState
 from farm.model.environment import Environment
 from farm.model.spec import Spec
-from farm.onboard.releases import DESCRIPTION, id_of
+from farm.onboard.releases import DESCRIPTION
 from farm.paths import expand_home
 
 _SCRIPT = """\
@@ -59,8 +59,10 @@ def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None =
     path, environment = expand_home(output).absolute(), resolver.resolve(spec)
     pythons = {None: None, True: [], False: [environment.python]}[interpreter]
     parcel = parcel_of(environment, resolver.catalog, pythons)
-    description = parcel.description
-    description["needs_bytes"] += sum(file.size for file in parcel.files.values())
+    description = dict(parcel.description)
+    room = description["needs_bytes_for"].items()  # Each file is taken out of the bundle first.
+    description["needs_bytes_for"] = {key: size + parcel.files[key].size for key, size in room}
+    description["needs_bytes"] = sum(description["needs_bytes_for"].values())
     description["system_site_packages"] = (
         environment.system_site_packages or spec.system_site_packages
     )
@@ -105,8 +107,7 @@ def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState)
     hashes = {file.sha256 for file in parcel.files.values()}
     build = next((each for each in resolver.builds() if each.id == parcel.facts["build"]), None)
     if build and hashes.issuperset(each.sha256 for each in build.artifacts):
-        environment = id_of(parcel.description) or ""
-        resolver.require_validated(build, environment, parcel.facts.get("asked"), spec, board)
+        resolver.require_validated(build, parcel.description, spec, board)
     elif parcel.facts.get("unvalidated"):
         message = "The bundle was made with --unvalidated."
         if resolver.purpose == "validated":

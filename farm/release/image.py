@@ -1,6 +1,8 @@
 """A container image of an environment, on its platform's base."""
 
+import os
 import re
+import shutil
 import subprocess
 import tempfile
 import warnings
@@ -21,10 +23,11 @@ from farm.environment.parcel import destination_of, require_intact
 from farm.errors import InputError, LabError
 from farm.files import linked_into, staged
 from farm.kit.contexts import installer_inputs, python_inputs
-from farm.model.container import Labels
+from farm.model.container import HOME, Labels
 from farm.model.environment import Environment
 from farm.model.manifest import Manifest
 from farm.model.recipe import Image, Recipe
+from farm.onboard.launching import write_launcher
 from farm.requirements import system
 from farm.selection.locations import request_for
 from farm.store import Store
@@ -71,6 +74,8 @@ def make(
     inputs = _system_inputs(manifest, recipe, layers, builder, dev, display)
     if environment.system_site_packages:
         inputs |= buildx.Inputs({"VENV_OPTIONS": "--system-site-packages"})
+    if environment.application.env or environment.application.setup:
+        inputs, stage = inputs | buildx.Inputs({"CONTAINER": stage}), "container-launched"
     labels = _labels(environment, manifest, recipe, store, dev)
     options = [f"--label={key}={value}" for key, value in labels.items()] + ["--no-cache"] * rebuild
     with (
@@ -80,7 +85,7 @@ def make(
         run_log(store.log_path(f"{manifest.id}-image"), display) as log,
     ):
         folders = {name: linked_into(Path(scratch, name), files) for name, files in layers.items()}
-        inputs |= buildx.Inputs(contexts=folders)
+        inputs |= buildx.Inputs(contexts=folders | _application(environment, Path(scratch)))
         display.phase("making the image")
         try:
             buildx.load(builder, stage, inputs, tag, log, *options)
@@ -123,14 +128,43 @@ def _layers(environment: Environment, recipe: Recipe, dev: bool) -> dict[str, li
         tools = [pin for pin in recipe.image.pip_tools if pin.partition("=")[0] not in locked]
         users += kit.resolve(tools, destination_of(environment)) if tools else ()
     first, *others = environment.built_wheels
+    libtorch = _paths(environment, "libtorch") if _has_libtorch(environment, dev) else []
     return {
         "torch": [first],
-        "libtorch": [file.path for file in environment.built if dev and file.role == "libtorch"],
+        "libtorch": libtorch,
         "dependencies": [each.path for each in lock if each.name in needed],
         "packages": others,
         "large-requirements": [path for path in users if path.stat().st_size >= LARGE_BYTES],
         "small-requirements": [path for path in users if path.stat().st_size < LARGE_BYTES],
     }
+
+
+def _paths(environment: Environment, role: str) -> list[Path]:
+    return [file.path for file in environment.files if file.role == role]
+
+
+def _has_libtorch(environment: Environment, dev: bool) -> bool:
+    return bool(_paths(environment, "libtorch") and (dev or _paths(environment, "programs")))
+
+
+def _application(environment: Environment, scratch: Path) -> dict[str, Path]:
+    """/opt/release, which is laid out like a release on a board. The files get their own layer."""
+    files, release = scratch / "files", scratch / "release"
+    files.mkdir()
+    for file in (each for each in environment.files if each.role == "files"):
+        (files / file.name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file.path, files / file.name)
+        is_executable = file.key in environment.application.executables
+        (files / file.name).chmod(0o755 if is_executable else 0o644)
+    (release / "programs").mkdir(parents=True)
+    for archive in _paths(environment, "programs"):
+        subprocess.run(["tar", "-xpf", archive, "-C", release / "programs"], check=True)
+    (release / "env").symlink_to("../venv")
+    (release / "libtorch").symlink_to("../libtorch")
+    write_launcher(release, environment.description, HOME)
+    for folder in (path for top in (files, release) for path, _, _ in os.walk(top)):
+        Path(folder).chmod(0o755)  # Whatever this user's umask is.
+    return {"files": files, "release": release}
 
 
 def _needed_by_the_build(environment: Environment) -> set[str]:
@@ -208,7 +242,8 @@ def _labels(
         build=manifest.id,
         python=plan.python,
         store=store.name,
-        libtorch=dev and bool(manifest.libtorch),
+        libtorch=_has_libtorch(environment, dev),
+        setup=environment.application.setup,
         requirements=environment.lock,
         environment=environment.id,
         system_site_packages=environment.system_site_packages,

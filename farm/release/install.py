@@ -9,12 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rich.filesize import decimal
+
 from farm.devices.parallel import on_each
 from farm.devices.probe import glance
 from farm.devices.shell import Shell
 from farm.devices.ssh import Network
 from farm.devices.workspace import Workspace, locked
-from farm.environment import installing
+from farm.environment import application, installing
+from farm.environment.checks import require_loadable_models
 from farm.environment.parcel import Parcel, parcel_of
 from farm.environment.resolver import Resolver
 from farm.errors import FarmError, InputError, LabError, worst
@@ -59,7 +62,9 @@ def install(
         message = "A --bundle already holds its build and its packages."
         raise InputError("usage", message, "Leave out --build, --require and -r.")
     for device in devices:  # A faulty file shows before any board is changed.
-        resolver.requirements(spec_of(device, flags))
+        resolver.requirements(spec := spec_of(device, flags))
+        if not file:
+            application.of_spec(spec)
     for prefix in {prefix_of(device, rollout.prefix) for device in devices} - {DEFAULT_PREFIX}:
         if not rollout.dry_run:
             places.remember(resolver.store, "prefixes", prefix)
@@ -68,7 +73,9 @@ def install(
         spec = spec_of(device, flags)
         if given:
             return bundle.for_board(given, resolver, spec, found)
-        return parcel_of(resolver.resolve(spec, found), resolver.catalog, found.pythons)
+        environment = resolver.resolve(spec, found)
+        require_loadable_models(spec, environment)
+        return parcel_of(environment, resolver.catalog, found.pythons)
 
     size = len(devices) if rollout.dry_run else rollout.batch or len(devices)
     outcomes: list[Outcome] = []
@@ -125,13 +132,16 @@ class _Visit:
         lock = tuple(map(Locked.model_validate, parcel.facts.get("requirements", ())))
         ask = partial(self._call, action="install", description=parcel.description)
         if self._rollout.dry_run:
-            return replace(ask(self._shell, files=None), requirements=lock)
+            return replace(self._outcome(ask(self._shell, files=None, home="")), requirements=lock)
         places.record_board(store, self._device, self._before, parcel.facts["build"])
         with locked(self._shell, self._rollout.wait) as workspace:
-            if (outcome := ask(workspace, files=None)).changed:
-                files, wanted = self._upload(workspace, parcel), outcome.now
+            is_one_disk = workspace.disk == self._before.disk  # Hard links stay on their disk.
+            cache = workspace.shelf if is_one_disk else None
+            ask = partial(ask, workspace, home=workspace.home, cache=cache)
+            if (outcome := self._outcome(needs := ask(files=None))).changed:
+                files, wanted = self._upload(workspace, parcel, needs, is_one_disk), outcome.now
                 try:
-                    outcome = ask(workspace, files=files)
+                    outcome = self._outcome(ask(files=files))
                 except FarmError as error:
                     outcome = self._after_all(error, wanted)
         with suppress(LabError):  # Then the note names one build too many, which is safe.
@@ -141,21 +151,25 @@ class _Visit:
 
     def roll_back(self, only_from: str) -> Outcome:
         try:
-            return self._call(self._shell, action="rollback", only_from=only_from)
+            return self._outcome(self._call(self._shell, action="rollback", only_from=only_from))
         except FarmError as error:
             if self._rollout.dry_run:
                 raise
             return self._after_all(error, self._before.previous)
 
-    def _upload(self, workspace: Workspace, parcel: Parcel) -> dict[str, Any]:
-        self._say(f"uploading {sum(file.size for file in parcel.files.values()) / 1e6:.0f} MB")
-        room = parcel.unpacked_bytes if workspace.disk == self._before.disk else 0
-        there = workspace.upload(list(parcel.files.values()), room)
-        return dict(zip(parcel.files, there, strict=True))
+    def _upload(
+        self, workspace: Workspace, parcel: Parcel, needs: Any, is_one_disk: bool
+    ) -> dict[str, Any]:
+        uploads = [parcel.files[name] for name in needs["lacking"]]
+        self._say(f"uploading {decimal(sum(file.size for file in uploads))}")
+        room, free = (needs["needs_bytes"], needs["free_bytes"]) if is_one_disk else (0, None)
+        return dict(zip(needs["lacking"], workspace.upload(uploads, room, free=free), strict=True))
 
-    def _call(self, where: Shell | Workspace, **request: object) -> Outcome:
+    def _call(self, where: Shell | Workspace, **request: object) -> Any:
         request |= {"prefix": self._before.path, "dry_run": self._rollout.dry_run}
-        answer = installing.call(where, self._say, self._token, **request)
+        return installing.call(where, self._say, self._token, **request)
+
+    def _outcome(self, answer: Any) -> Outcome:
         now, had = (answer[key] and Install.model_validate(answer[key]) for key in ("now", "had"))
         path = None if self._rollout.dry_run or not now else f"{self._before.path}/current"
         return Outcome(self._device.name, now, had, path, answer["changed"])

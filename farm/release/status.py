@@ -16,6 +16,7 @@ from farm.selection.specs import prefix_of, spec_of
 from farm.store import Store, places
 
 AT_ONCE = 256  # Boards that are off must all be waited for together.
+MAX_CHANGES = 20
 State = Literal["current", "differs", "broken", "missing", "unreachable"]
 
 
@@ -26,6 +27,7 @@ class Status(Value):
     installed: str | None
     installed_environment: str | None
     previous: str | None
+    packages: dict[str, str]  # The installed version of torch, and of each of the user's own.
     state: State
     reason: str
 
@@ -86,6 +88,7 @@ def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError)
         installed=current.build if current else None,
         installed_environment=current.environment if current else None,
         previous=previous.build if previous else None,
+        packages=current.own if current else {},
         state=state,
         reason=reason,
     )
@@ -106,6 +109,7 @@ def _compare(
         return "current", obstacle
     if current.build != wanted.build_id:
         return "differs", todo
-    same = {"python": wanted.python, "system_site_packages": wanted.system_site_packages}
-    changes = current.changes_to(current.model_copy(update={"sha256": wanted.hashes, **same}))
+    changes = current.changes_to(current.model_copy(update=wanted.description))
+    if len(changes) > MAX_CHANGES:
+        changes[MAX_CHANGES:] = [f"and {len(changes) - MAX_CHANGES} more"]
     return "differs", f"{'; '.join(changes)}. {todo}"

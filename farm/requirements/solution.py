@@ -53,7 +53,11 @@ class Solution(Value):
     @property
     def lock(self) -> Lock:
         return tuple(
-            Locked(name=e.name, version=e.version, sha256=e.sha256, path=self.folder / e.file)
+            Locked(
+                **e.model_dump(include={"name", "version", "sha256"}),
+                own=e.name in self.given,
+                path=self.folder / e.file,
+            )
             for e in sorted(self.entries, key=lambda entry: entry.file or "")
             if e.file and e.sha256
         )

@@ -60,6 +60,12 @@ def save(store: Store, validation: Validation) -> list[Path]:
     return paths
 
 
+def outputs_folder(store: Store, build_id: str | None, host: str) -> Path:
+    """For the files that one run's tests leave. It is not made here, since most leave none."""
+    now = datetime.now(timezone.utc)
+    return store.root / "outputs" / f"{build_id or 'wheels'}-{now:%Y%m%dT%H%M%S.%f}-{host}"
+
+
 def evidence(store: Store, manifest: Manifest) -> Evidence:
     return summary(store, manifest).evidence
 

@@ -15,6 +15,8 @@ from farm.devices.shell import Shell, link_lost
 from farm.devices.ssh import Network
 from farm.devices.workspace import Workspace, locked
 from farm.environment import bases, installing
+from farm.environment.checks import require_loadable_models
+from farm.environment.outputs import Inbox
 from farm.environment.parcel import Parcel, require_intact, upload_of
 from farm.environment.resolver import Resolver
 from farm.errors import FarmError, InputError, LabError
@@ -24,9 +26,11 @@ from farm.model.environment import Environment
 from farm.model.finding import Finding, printable
 from farm.model.result import DeviceResult
 from farm.model.target import Target
+from farm.onboard import outputs
 from farm.onboard.releases import members
 from farm.selection.specs import prefix_of
 from farm.store import wheels
+from farm.store.results import outputs_folder
 from farm.validate import attribution, container, verdict
 from farm.validate.job import Job
 from farm.validate.packing import Packer
@@ -130,12 +134,14 @@ class BoardRun:
         found = glance(shell, prefix_of(self._device, spec.prefix))
         board = resolver.board(spec, found)
         self._learnt.update(kind=board.kind, asked=resolver.requirements(spec).digest)
+        self._learnt["has_application"] = spec.has_application
 
         def before_locking(base: Environment) -> None:
             self._audit(shell, base, facts, board.target.python if spec.python else base.python)
             if "torch" not in (each.name for each in bases.contents_of(base)):
                 message = "The suites need torch, and none of the wheels is torch."
                 raise InputError("usage", message, "Give its wheel too, with another --wheel.")
+            require_loadable_models(spec, base)
             self._say("resolving dependencies")
 
         environment = resolver.resolve(spec, found, before_locking)
@@ -154,7 +160,7 @@ class BoardRun:
         self._learnt.update(labels.model_dump(include={"build", "environment", "python"}))
         self._learnt.update(image=name, requirements=labels.requirements)
         self._say("starting the container")
-        with container.running(workspace, image) as inside:
+        with container.running(workspace, image, labels.setup) as inside:
             facts = self._learnt["facts"] = container.seen_from_inside(board, probe(inside.shell))
             job = self._job = replace(self._job, has_compiler=bool(facts.compiler))
             if not job.suites:
@@ -189,31 +195,18 @@ class BoardRun:
     ) -> Judgement:
         """The installer stages the environment in the run's folder, and the suites run in it."""
 
-        def count(size: int, left: int) -> None:
-            self._uploaded += size
-            self._say("uploading", f"{self._uploaded / 1e6:.0f} MB sent, {left / 1e6:.0f} to go")
-
         job, description = self._job, parcel.description
-        self._say("checking the upload cache")
-        room = parcel.unpacked_bytes + COMPILING_BYTES * bool(
-            {"link", "nan"} & set(job.built_in_suites)
-        )
-        uploads = [*parcel.files.values(), *map(upload_of, job.model_files)]
-        there = workspace.upload(uploads, room, count)
-        self._say("installing")
-        staged = installing.call(
-            workspace,
-            lambda stage: self._say("installing", stage),
-            action="try",
-            prefix=workspace.folder,
-            description=description,
-            files=dict(zip(parcel.files, there, strict=False)),
-            python=python,
-            has_gpu=self._device.gpu,
-        )
+        room = COMPILING_BYTES * bool({"link", "nan"} & set(job.built_in_suites))
+        models = list(map(upload_of, job.model_files))
+        try:
+            staged, there = installing.stage(
+                workspace, parcel, python, self._device.gpu, self._say, models, room
+            )
+        finally:
+            self._uploaded += workspace.sent_bytes
         if members(description, "libtorch"):
             libtorch = f"{staged['release']}/libtorch"
-        for_runner = job.for_runner(workspace.folder, libtorch, there[len(parcel.files) :])
+        for_runner = job.for_runner(workspace.folder, staged["release"], libtorch, there)
         judgement = self._test(workspace, staged["release"], for_runner)
         if staged["failed_check"] and judgement.verdict in ("passed", "partial"):
             raise installing.error_in(staged["failed_check"])
@@ -222,7 +215,11 @@ class BoardRun:
     def _test(self, workspace: Workspace, release: str, for_runner: dict[str, Any]) -> Judgement:
         job = self._job
         self._say("testing")
-        collector = Collector(job.suites, lambda test: self._say("testing", test))
+        folder = outputs_folder(
+            self._shared.resolver.store, self._learnt["build"], self._device.name
+        )
+        inbox = Inbox(folder, outputs.MAX_BYTES)
+        collector = Collector(job.suites, lambda test: self._say("testing", test), inbox)
         cut = None
         try:
             run_suites(workspace, release, for_runner, collector)
@@ -230,7 +227,11 @@ class BoardRun:
             during = f" It was running {collector.running}." if collector.running else ""
             cut = LabError(error.code, error.message + during, error.fix)
             self._learnt["detail"] = "\n".join([cut.message, *collector.noise])
-        suites = collector.suites
+        suites = {name: s for name, s in collector.suites.items() if s.tests or not job.keyword}
+        if not (suites or cut):
+            message = f"No test matches -k {job.keyword!r}."
+            raise InputError("no-tests", message, "Give a part of a test's name, or of its file's.")
+        self._learnt["outputs"] = inbox.files
         checks = attribution.judged_checks(job.spec, self._device, suites, bool(cut))
         timings = map(job.described, collector.timings)
         self._learnt.update(suites=suites, checks=tuple(checks), timings=tuple(timings))

@@ -13,7 +13,8 @@ from farm.devices.shell import NOT_FOUND, Completed, Process, Shell, Stream
 from farm.devices.workspace import BLOCK_BYTES, Workspace, disk_full, is_out_of_space
 from farm.errors import InputError, LabError
 from farm.model.board import BoardFacts
-from farm.model.container import Labels
+from farm.model.container import HOME, Labels
+from farm.onboard.launching import setup_path
 
 TRANSFER_SECONDS = 7200
 START_SECONDS = 300
@@ -71,7 +72,7 @@ def bring(shell: Shell, name: str, say: Callable[[str], None]) -> tuple[Image, L
 
 
 @contextmanager
-def running(workspace: Workspace, image: Image) -> Iterator[Workspace]:
+def running(workspace: Workspace, image: Image, setup: Sequence[str]) -> Iterator[Workspace]:
     """As the login's user, with no network. It ends with its stdin, so also with a lost link."""
     shell, name = workspace.shell, f"farm-{secrets.token_hex(6)}"
     script = (
@@ -81,6 +82,7 @@ def running(workspace: Workspace, image: Image) -> Iterator[Workspace]:
     folder = workspace.folder.parent
     options = [f"--name={name}", "--shm-size=1g", "--entrypoint=sh", f"--volume={folder}:{folder}"]
     options += ["--runtime=nvidia"] * shell.device.gpu
+    options += _mounts(workspace, image, setup)
     command = ["sh", "-c", script, "sh", *options, image.id, "-c", f"echo; echo {_STARTED}; cat"]
     with closing(shell.start(command)) as container:
         said: list[str] = []
@@ -102,6 +104,19 @@ def running(workspace: Workspace, image: Image) -> Iterator[Workspace]:
             container.end_input()
             with suppress(TimeoutError, LabError):
                 container.finish(time.monotonic() + START_SECONDS)
+
+
+def _mounts(workspace: Workspace, image: Image, setup: Sequence[str]) -> Iterator[str]:
+    """The board lends the setup scripts that the image lacks, as it will to the service."""
+    shell, docker = (
+        workspace.shell,
+        ["docker", "run", "--rm", "--network=none", "--entrypoint=test"],
+    )
+    for typed in setup:
+        outside, inside = setup_path(typed, workspace.home), setup_path(typed, HOME)
+        is_on_the_board = not shell.run(["test", "-f", outside]).code
+        if is_on_the_board and shell.run([*docker, image.id, "-e", inside], START_SECONDS).code:
+            yield f"--volume={outside}:{inside}:ro"
 
 
 def seen_from_inside(board: BoardFacts, inside: BoardFacts) -> BoardFacts:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from farm.devices.parallel import on_each
 from farm.devices.ssh import Network
-from farm.environment import bases
+from farm.environment import application, bases
 from farm.environment.checks import checks_of
 from farm.environment.parcel import require_intact, upload_of
 from farm.environment.resolver import Resolver
@@ -64,6 +64,8 @@ def _refuse_bad_input(job: Job, resolver: Resolver, packer: Packer) -> None:
     board = resolver.board(job.spec, None)
     resolver.requirements(job.spec)
     checks_of(job.spec)
+    if not job.image:
+        application.of_spec(job.spec)
     packer.suites(job)
     for path in job.model_files:
         upload_of(path)

@@ -28,6 +28,7 @@ class Job:
     wait: float = 0  # For a board that another run holds.
     clean: bool = False
     trial: bool = False
+    keyword: str = ""  # As pytest's -k.
     spec: Spec = field(default_factory=Spec)  # With only the tests and models that are to run.
     has_compiler: bool = True  # An image may have none. Then no C++ will ever be built in it.
 
@@ -50,7 +51,7 @@ class Job:
     @property
     def is_trial(self) -> bool:
         """What goes wrong in an image may be the image's fault, and speed is no fault at all."""
-        return self.trial or bool(self.image) or self.suites == (PERF,)
+        return self.trial or bool(self.image or self.keyword) or self.suites == (PERF,)
 
     def for_board(self, spec: Spec, flags: Spec) -> "Job":
         """The tests and models of the flags always run, and the declared ones with their suite."""
@@ -65,7 +66,11 @@ class Job:
         return replace(self, spec=replace(spec, declared_files=()) if self.image else spec)
 
     def for_runner(
-        self, folder: PurePosixPath, libtorch: str | None, models: Sequence[PurePosixPath]
+        self,
+        folder: PurePosixPath,
+        release: str,
+        libtorch: str | None,
+        models: Sequence[PurePosixPath],
     ) -> dict[str, Any]:
         """The job file of farm/onboard/runner.py, once the archive is unpacked in `folder`.
 
@@ -78,6 +83,8 @@ class Job:
             "gpu": self.spec.gpu,
             "libtorch": libtorch,
             "tests": [str(folder / "user" / path.name) for path in self.spec.tests],
+            "keyword": self.keyword,
+            "launcher": f"{release}/run",
             "pytest_options": user_tests.pytest_options(self.spec.tests),
             "models": [
                 asdict(model)

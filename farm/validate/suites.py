@@ -8,6 +8,7 @@ from typing import Any
 
 from farm.devices.shell import Completed
 from farm.devices.workspace import Workspace, disk_full, is_out_of_space
+from farm.environment.outputs import Inbox
 from farm.errors import LabError
 from farm.model.result import CaseResult, SuiteResult, Timing
 
@@ -17,7 +18,10 @@ GRACE_SECONDS = 120  # The runner keeps the time limit itself; this is for when 
 class Collector:
     """What has been reported so far, which a lost link does not take away."""
 
-    def __init__(self, suites: Sequence[str], on_progress: Callable[[str], None]) -> None:
+    def __init__(
+        self, suites: Sequence[str], on_progress: Callable[[str], None], inbox: Inbox
+    ) -> None:
+        self.inbox = inbox
         self._results: dict[str, list[CaseResult]] = {name: [] for name in suites}
         self._on_progress = on_progress
         self._planned = 0
@@ -61,6 +65,8 @@ class Collector:
                 self._results[event["suite"]].append(CaseResult.model_validate(event))
                 if event.get("timing") and event["outcome"] == "passed":
                     self.timings.append(Timing.model_validate(event["timing"]))
+            case "file":
+                self.inbox.take(event)
             case "end":
                 self.ended = True
 

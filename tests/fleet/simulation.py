@@ -37,10 +37,11 @@ NOT_INSTALLED = "requirements fail"
 class Board:
     """It is its own shell and its own workspace."""
 
-    disk = 0
+    disk, home, sent_bytes = 0, "", 0
 
     def __init__(self, device, folder):
         self.device, self.shell, self.folder = device, self, folder / device.name
+        self.shelf = self.folder / "shelf"
 
     def ask(self, script, question, *_, **__):
         if script == "probe":
@@ -49,14 +50,14 @@ class Board:
         places = (each.replace("~", str(self.folder)) for each in asked["prefixes"])
         return KIND | {"prefixes": [glance.look(each, asked["thorough"]) for each in places]}
 
-    def upload(self, uploads, *_):
+    def upload(self, uploads, *_, **__):
         return [each.path for each in uploads]
 
     def close(self):
         pass
 
 
-def _stage(release, description, files, python):
+def _stage(release, description, *_):
     (release / "env/bin").mkdir(parents=True)
     (release / "env/bin/python").touch()
     for name in members(description, "wheels"):
@@ -101,7 +102,7 @@ def _take_over(folder, outcome):
     board_run.locked = install.locked = lambda shell, *_: contextlib.nullcontext(shell)
     board_run.run_suites, installing.call = run_suites, call
     installer.stage, installer.kind_of_board = _stage, lambda: KIND
-    installer.check = installer.make_bytecode = installer.run = installer.say = nothing
+    installer.check = installer.run = installer.say = nothing
     installer.fcntl = types.SimpleNamespace(flock=nothing, LOCK_EX=0, LOCK_NB=0)
     installer.signal = types.SimpleNamespace(signal=nothing, default_int_handler=0, SIG_IGN=0)
     pruning.is_in_use = nothing

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from farm.onboard import keeper, pinning, pruning, releases, staging
-from tests.release.tools import ROOT, run
+from farm.onboard import keeper, pinning, pruning, releases
+from tests.release.tools import ROOT, provide_libtorch, run
 from tests.support.relay import Relay
 from tests.support.sshd import wait_until
 
@@ -106,7 +106,7 @@ def test_the_upload_cache_leaves_as_much_free_as_it_takes(tmp_path, monkeypatch)
     for number in range(4):
         (file := tmp_path / keeper.CACHE / str(number) / "a.whl").parent.mkdir(parents=True)
         file.write_bytes(bytes(100))
-        os.utime(file, (number, number))
+        os.utime(file.parent, (number, number))
     usage = keeper.shutil.disk_usage(tmp_path)._replace(free=0)
     monkeypatch.setattr(keeper.shutil, "disk_usage", lambda _: usage)
     keeper.trim_cache(tmp_path, 10**9)
@@ -138,7 +138,7 @@ def activate_libtorch(prefix, version):
         archive.add(tree, "libtorch")
     (release := prefix / f"releases/farm-{version}-x").mkdir(parents=True)
     folder = prefix / releases.LIBTORCHES / str(version)
-    staging.provide_libtorch(tree.with_suffix(".tar"), folder)
+    provide_libtorch(tree.with_suffix(".tar"), folder)
     (release / "libtorch").symlink_to(folder)
     if (prefix / "current").exists():
         releases.switch(prefix, release)

@@ -13,10 +13,9 @@ import pytest
 from farm.devices.workspace import Upload, locked
 from farm.files import sha256
 from farm.onboard.pinning import retire_libtorch
-from farm.onboard.staging import provide_libtorch
 from farm.paths import data_dir
 from tests.onboard.board import altered_libtorch, cached
-from tests.release.tools import ROOT, ask, pip_programs, run
+from tests.release.tools import ROOT, ask, pip_programs, provide_libtorch, run
 from tests.support.published import published_wheel
 
 EXAMPLE = ROOT / "examples/libtorch"

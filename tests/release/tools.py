@@ -6,10 +6,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+from farm.onboard import staging
+from farm.onboard.unpacked import Shelf
+from farm.onboard.unpacking import unpack_archives
 from tests.onboard.board import cached
 
 ROOT = Path(__file__).parents[2]
@@ -25,6 +29,14 @@ def run(*command, env=None, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def provide_libtorch(archive, folder):
+    """As the installer does."""
+    with tempfile.TemporaryDirectory() as name:
+        shelf = Shelf(Path(name), {"sha256": {"libtorch/it": "0"}})
+        unpack_archives(shelf, {"libtorch/it": archive})
+        staging.provide_libtorch(shelf, "libtorch/it", folder)
 
 
 def inventory_of(emulator):

@@ -2,7 +2,7 @@
 
 import io
 
-from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+from junitparser import Error, Failure, JUnitXml, Properties, Property, Skipped, TestCase, TestSuite
 
 from farm.model.result import CaseResult, DeviceResult, Outcome, Validation, Verdict
 
@@ -32,6 +32,8 @@ def junit(validation: Validation) -> str:
             for key, value in _properties(device).items():
                 suite.add_property(key, value)
             suite.add_testcases([_case(f"{device.host}.{name}", test) for test in tests])
+            for output in device.outputs if name == "user" else ():
+                suite.add_property(f"output {output.name}", str(output.path or output.left_out))
             document.add_testsuite(suite)
     document.update_statistics()  # type: ignore[no-untyped-call]
     document.write(text := io.BytesIO())
@@ -51,6 +53,12 @@ def _case(owner: str, test: CaseResult) -> TestCase:
         result = element(test.message, test.code)
         result.text = test.detail
         case.result = [result]
+    elif test.detail:
+        case.system_out = test.detail
+    if test.properties:
+        case.append(properties := Properties())  # type: ignore[no-untyped-call]
+        for key, value in test.properties.items():
+            properties.add_property(Property(key, str(value)))
     return case
 
 

@@ -1,12 +1,17 @@
 """The reports for people. Every value is escaped, since most come from boards."""
 
+import base64
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from farm.model.result import Validation
 
+EMBEDDED_BYTES = 10 * 10**6
+# Any other file is only offered for download, since a page or an SVG can hold a script.
+_PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif"}
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
     undefined=StrictUndefined,
@@ -17,7 +22,18 @@ _TEMPLATES = Environment(
 
 
 def html(validation: Validation) -> str:
-    return render_html("report.html", run=validation)
+    return render_html("report.html", run=validation, embedded=dict(_embedded(validation)))
+
+
+def _embedded(validation: Validation) -> Iterator[tuple[Path, str]]:
+    """The smallest of the tests' files, each as an address that holds it."""
+    left = EMBEDDED_BYTES
+    outputs = (output for device in validation.devices for output in device.outputs)
+    for output in sorted(outputs, key=lambda output: output.bytes):
+        if output.path and output.path.is_file() and (left := left - output.bytes) >= 0:
+            kind = _PICTURES.get(output.path.suffix.lower(), "application/octet-stream")
+            content = base64.b64encode(output.path.read_bytes()).decode()
+            yield output.path, f"data:{kind};base64,{content}"
 
 
 def render_html(template: str, **values: object) -> str:

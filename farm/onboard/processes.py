@@ -1,0 +1,57 @@
+"""How the installer runs a step, and how it says that one has failed."""
+
+import errno
+import os
+from subprocess import DEVNULL, PIPE, STDOUT, Popen
+from typing import Any, Dict, Tuple
+
+STAGE_MARK = "farm: "
+WRONG_FILES, BAD_INPUT, BOARD_FAULT, INTERRUPTED = 1, 2, 4, 130
+OUT_OF_MEMORY = ("MemoryError", "Cannot allocate memory")
+
+
+class Failure(Exception):
+    def __init__(self, status: int, code: str, message: str, fix: str, output: str = "") -> None:
+        self.status, self.output = status, output
+        self.error = {"code": code, "message": message, "fix": fix}
+
+
+def say(stage: str) -> None:
+    print(STAGE_MARK + stage, flush=True)
+
+
+def run(what: str, *command: Any, blames_files: bool = True, **variables: str) -> None:
+    status, output = to_its_end(*command, **variables)
+    if status:
+        raise failure_of(what, status, output, blames_files)
+
+
+def variables_of_steps() -> Dict[str, str]:
+    """The user's settings for Python and pip must neither break an install nor hide a fault."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "PIP_"))}
+    return dict(env, LC_ALL="C.UTF-8", PIP_CONFIG_FILE=os.devnull, PYTHONNOUSERSITE="1")
+
+
+def to_its_end(*command: Any, **variables: str) -> Tuple[int, str]:
+    """After Ctrl-C the child is waited for too, or its release would still seem to be in use."""
+    words, env = [str(word) for word in command], dict(variables_of_steps(), **variables)
+    child = Popen(words, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, cwd="/", env=env)
+    try:
+        output = child.communicate()[0]
+    finally:
+        child.kill()
+        child.wait()
+    return child.returncode, output.decode("utf-8", "replace")
+
+
+def failure_of(what: str, status: int, output: str, blames_files: bool = True) -> Exception:
+    output = output.strip()[-20000:]
+    if any(os.strerror(number) in output for number in (errno.ENOSPC, errno.EDQUOT)):
+        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    last = output.rpartition("\n")[2] or f"status {status}"
+    message = f"{what} failed: {last}"
+    if not blames_files or status == -9 or any(sign in last for sign in OUT_OF_MEMORY):
+        fix = "Check the board's Python and its free memory."
+        return Failure(BOARD_FAULT, "board-unusable", message, fix, output)
+    fix = "Correct the package or the requirement that it names, and run `farm validate`."
+    return Failure(WRONG_FILES, "install-failed", message, fix, output)
