@@ -142,7 +142,8 @@ def read(path: Path) -> Contents:
 
 def read_program(path: Path) -> Contents:
     """Read a program's archive. Its executables count among its libraries."""
-    libraries, links = [], {}
+    libraries: list[Library] = []
+    links = {}
     for member in members(path):
         if isinstance(member, Link):
             if (name := Path(member.path).name) != Path(member.target).name:

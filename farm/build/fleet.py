@@ -82,9 +82,9 @@ def _resolve(
 def _target_of(catalog: Catalog, stored: Manifest, spec: Spec, fix: str) -> Target:
     """Where the Spec says again what the stored build is for, the two must agree."""
     plan = stored.plan
-    wanted = catalog.target(
-        spec.target or plan.target, spec.jetpack or plan.jetpack, spec.python or plan.python
-    )
+    name = spec.target or plan.target
+    jetpack = spec.jetpack or (catalog.target(name).jetpack and plan.jetpack)
+    wanted = catalog.target(name, jetpack, spec.python or plan.python)
     if not fitting([stored], Need(wanted, machine="", python=wanted.python)):
         message = (
             f"Build {stored.id} is for {plan.target} on {plan.platform}, Python {plan.python}."

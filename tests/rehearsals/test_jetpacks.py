@@ -11,6 +11,7 @@ import pytest
 from farm.catalog import Catalog, Request
 from farm.engine.mirror import debian_mirror
 from farm.files import download
+from tests.build.test_programs import declare, project, stored
 from tests.catalog.test_patches import DEBIAN_SOURCE, patched_file
 from tests.onboard.board import cached
 from tests.rehearsals import parts
@@ -111,6 +112,24 @@ def test_jetpack_7_has_every_part_of_nvcc_on_both_sides(rehearsal):
     assert "imported torch 2.11.0+jp7.0.sm110" in rehearsal.log
     assert "stays slow under QEMU" not in rehearsal.said
     assert set(gpus_of(rehearsal.extract("torch", "torch/lib/libtorch_cuda.so"))) == {"sm_110"}
+
+
+def test_jetpack_7_imports_a_given_wheel_with_the_stub_and_builds_a_cuda_program(rehearsal):
+    checkout, folder = make_checkout(rehearsal.folder), rehearsal.folder
+    with (checkout / "torch/__init__.py").open("a") as file:
+        file.write("\nimport ctypes\nctypes.CDLL('libcuda.so.1')\n")
+    lists = "project(node CXX CUDA)\nadd_executable(node main.cu)\ninstall(TARGETS node)"
+    project(folder / "node", lists)
+    kernel = (checkout / "src/kernel.cu").read_text()
+    (folder / "node/main.cu").write_text(kernel + "int main() { launch(nullptr); }\n")
+    with nvidia(rehearsal, resolve(target="thor", jetpack="7.0")):
+        rehearsal.build("--target=thor", "--jetpack=7.0", "--python=3.13", f"--source={checkout}")
+        given = str(rehearsal.wheel("torch"))
+        declare(rehearsal, target="thor", jetpack="7.0", torch_wheel=given, programs=["node"])
+        assert rehearsal("build", "--all", "--mode=cross").code == 0
+    with tarfile.open(*stored(rehearsal)) as archive:
+        (folder / "built").write_bytes(archive.extractfile("bin/node").read())
+    assert set(gpus_of(folder / "built")) == {"sm_110"}
 
 
 def test_jetpack_7_imports_pypis_cuda_torch_with_the_libraries_that_it_requires(rehearsal):
