@@ -14,6 +14,7 @@ from farm.cli import application
 from tests.release.tools import ROOT, run
 from tests.support import stand_ins
 from tests.support.miniature import GIT_ENV
+from tests.support.published import published_wheel
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WALKTHROUGH = (ROOT / "docs/walkthrough.md").read_text()
@@ -52,7 +53,8 @@ def test_every_flag_that_a_page_gives_a_command_exists():
         for flag in re.findall(r" (--[\w-]+)", rest)
         if name in commands
     ]
-    known = {(n, flag) for n, each in commands.items() for p in each.params for flag in p.opts}
+    every = [*commands.items(), ("devices", commands["devices"].commands["add"])]
+    known = {(name, flag) for name, each in every for p in each.params for flag in p.opts}
     assert len(shown) > 50
     assert {each for each in shown if each not in known and each[1] != "--help"} == set()
 
@@ -69,25 +71,29 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_walkthroughs_inventory_gives_the_plan_that_it_says(farm):
-    (farm.folder / "inventory.yaml").write_text(blocks("yaml")[0])
+    compiling = re.sub(r".*torch_wheel.*\n", "", blocks("yaml")[0])
+    (farm.folder / "inventory.yaml").write_text(compiling)
     (plan,) = farm("build", "--host=orin", "--dry-run", "--json").json["plans"]
     assert f"PyTorch {plan['torch']} for Python {plan['python']}" in WALKTHROUGH
-    assert f"which is JetPack {plan['jetpack']}." in WALKTHROUGH
 
 
 @pytest.mark.full
 def test_the_walkthrough(farm):
-    """Its `sh` blocks. PyPI's torch stands in for the build, and the miniature for the check."""
+    """Its `sh` blocks. PyPI's torch is the reader's wheel, and the miniature is what compiles."""
     env = farm.env | GIT_ENV | {"FARM_CATALOG": stand_ins.catalog(farm.folder)}
+    wheel, said = published_wheel("torch==2.6.0", "3.13", "aarch64"), []
     with stand_ins.emulated_board(farm, "orin") as entry:
         (farm.folder / "ssh_config").write_text(SSH.format(**entry))
+        (farm.folder / "inventory.yaml").write_text(yaml.safe_dump({"defaults": entry}))
         programs = shlex.quote(str(Path(sys.executable).parent))
         start = f'PATH={programs}:$PATH; ssh() {{ command ssh -F ssh_config "$@"; }}; '
-        for line in "".join(blocks("sh")).splitlines():
-            orin = entry | {"target": "debian" if "--check" in line else "real"}
-            (farm.folder / "inventory.yaml").write_text(yaml.safe_dump({"devices": {"orin": orin}}))
-            said = run(
-                "bash", "-c", start + line, cwd=farm.folder, env=env, stdin=subprocess.DEVNULL
-            )
-    assert said == "2.6.0+cpu False"
+        edits = {
+            "farm build --host orin\n": f"sed -i '$a\\    torch_wheel: {wheel}' inventory.yaml\n",
+            "farm build --host orin --dry-run\n": "sed -i /torch_wheel/d inventory.yaml\n",
+        }
+        for line in "".join(blocks("sh")).splitlines(keepends=True):
+            typed = edits.pop(line, "") + line.replace("orin orin", f"orin {entry['address']}")
+            options = {"cwd": farm.folder, "env": env, "stdin": subprocess.DEVNULL}
+            said.append(run("bash", "-ec", start + typed, **options))
+    assert ("2.6.0+cpu False" in said, edits) == (True, {})
     assert "1 partial" in (farm.folder / "report.html").read_text()

@@ -1,10 +1,10 @@
-"""Measures `farm` against its goals. Takes about three quarters of an hour on two cores."""
+"""Measures `farm` against its goals. Takes about an hour on two cores."""
 
 import argparse
 import json
 import sys
 
-from benchmarks.speed import container, locking, many, side_by_side, whole_builds
+from benchmarks.speed import container, locking, loop, many, side_by_side, whole_builds
 from benchmarks.speed.figure import Figure
 from farm.errors import FarmError
 
@@ -27,6 +27,9 @@ GOALS = {
     "clean_cpu_seconds": "10 or less",
     "choice_megabytes": "under 150",
     "lock_over_uv": "2 or less",
+    "reinstall_share": "0.2 or less",
+    "revalidate_share": "0.2 or less",
+    "reinstall_bytes": "under 1,000,000",
 }
 PARTS = {
     "builds": whole_builds.of_debian,
@@ -37,6 +40,7 @@ PARTS = {
     "store": many.builds,
     "scale": many.scale,
     "lock": locking.measure,
+    "loop": loop.measure,
 }
 
 

@@ -12,8 +12,8 @@ OUT_OF_MEMORY = ("MemoryError", "Cannot allocate memory")
 
 class Failure(Exception):
     def __init__(self, status: int, code: str, message: str, fix: str, output: str = "") -> None:
-        self.status, self.output = status, output
         self.error = {"code": code, "message": message, "fix": fix}
+        self.answer = {"error": self.error, "status": status, "output": output}
 
 
 def say(stage: str) -> None:

@@ -9,13 +9,15 @@ PREFIX/farm-libtorch/SHA256/        each libtorch once, for all the releases tha
 import hashlib
 import json
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Dict, List, Optional
 
 DEFAULT_PREFIX = "~/farm-torch"
 DESCRIPTION = "bundle.json"
-LISTING = ".farm-files.json"
+UNLISTED = ".farm-"
+LISTING = UNLISTED + "files.json"
 RELEASE_MARK = "farm-"  # It starts the name of every folder that the installer may remove.
 LIBTORCHES = "farm-libtorch"
 # An interpreter and distutils only stand in where the board lacks its own, so they do not count.
@@ -64,12 +66,22 @@ def described(release: Path) -> Json:
     return read_json(release / DESCRIPTION)
 
 
+def new_release(prefix: Path, description: Json) -> Path:
+    (prefix / "releases").mkdir(exist_ok=True)
+    start = f"{RELEASE_MARK}{description['build']}-"
+    release = Path(tempfile.mkdtemp(prefix=start, dir=str(prefix / "releases")))
+    release.chmod(0o755)
+    return release
+
+
 def list_files(folder: Path, with_bytecode: bool = False) -> None:
     """Record the size and time of each file, by which `damage` later sees a change."""
     listing, waiting = {}, [""]
     while waiting:
         inside = waiting.pop()
         for entry in os.scandir(f"{folder}/{inside}"):
+            if not inside and entry.name.startswith(UNLISTED):
+                continue
             if not entry.is_dir(follow_symlinks=False):
                 listing[inside + entry.name] = _size_and_time(entry.path)
             elif with_bytecode or entry.name != "__pycache__":

@@ -13,7 +13,7 @@ from .pinning import pin_libtorch, pin_python
 from .processes import WRONG_FILES, Failure, failure_of, run, say, to_its_end, variables_of_steps
 from .releases import LIBTORCHES, LISTING, Json, changed_file, list_files, members
 from .unpacked import CONTENT, Shelf, copy
-from .unpacking import Files, tie_scripts, unpack_archives, unpack_wheels
+from .unpacking import Files, make_bytecode, tie_scripts, unpack_archives, unpack_wheels
 
 # `pip check` would also refuse a wheel for the tags inside it, which some of NVIDIA's have wrong.
 UNMET = """
@@ -40,11 +40,18 @@ TELL_ORIGIN = "assert os.path.realpath(torch.__file__).startswith({!r}), {!r}"
 
 
 def stage(
-    release: Path, description: Json, shelf: Shelf, files: Files, python: Optional[str], home: str
+    release: Path,
+    description: Json,
+    shelf: Shelf,
+    files: Files,
+    python: Optional[str],
+    home: str,
+    lasts: bool,
 ) -> None:
     """Fill the empty folder `release`. `files` are those that the shelf lacks.
 
-    Without the board's `python`, the environment's own is used.
+    Without the board's `python`, the environment's own is used. A release that `lasts` gets all its
+    bytecode now. Any other compiles only what it imports.
     """
     say("unpacking")
     shelf.folder.mkdir(parents=True, exist_ok=True)
@@ -56,7 +63,8 @@ def stage(
     run("Making the environment", *venv, "--prompt=farm-torch", release / "env", blames_files=False)
     say("installing " + ", ".join(map(" ".join, description["packages"].items())))
     unpack_wheels(shelf, files, release / "env")
-
+    if lasts:
+        make_bytecode(shelf, members(description, "wheels"), release / "env")
     add_wheels(release, description, shelf, "wheels")
     if members(description, "wheels"):
         site = next(release.glob("env/lib/*/site-packages"))
@@ -73,6 +81,7 @@ def stage(
 def add_wheels(release: Path, description: Json, shelf: Shelf, role: str) -> None:
     for name in sorted(members(description, role)):
         shelf.fill(name, release)
+        shelf.share_bytecode(name, release)
     tie_scripts(release / "env")
 
 

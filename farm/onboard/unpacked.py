@@ -12,13 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Collection, Dict, Iterable, List
 
-from .releases import LISTING, Json, changed_file, list_files, read_json
+from .releases import LISTING, UNLISTED, Json, changed_file, list_files, read_json
 
 PIP_ROLES = ("wheels", "tools", "pip")
 CONTENT = "content"  # The name of one of the user's `files`, which may have several in releases.
+COMPILED = UNLISTED + "compiled"  # It marks a wheel that has all its bytecode.
+TRIED = UNLISTED + "bytecode"  # Until then, this has what validations and shells have compiled.
 # What programs write over is small. Root can do that to a read-only file too, so those are copied.
 LINKED_BYTES = 1 << 20
 LINKED_SUFFIXES = (".pyc", ".h")
+SPARE_BYTES = 4 << 30  # What the upload cache's shelf keeps for other environments.
 
 
 class Shelf:
@@ -40,7 +43,7 @@ class Shelf:
         return [name for name, place in self.places.items() if not place.exists()]
 
     def add(self, name: str, tree: Path) -> None:
-        """`tree` is moved here."""
+        """`tree` is moved here, unless it is here already."""
         list_files(tree, with_bytecode=True)
         for member, (size, _) in read_json(tree / LISTING).items():
             facts = os.lstat(f"{tree}/{member}") if _is_linked(name, member, size) else None
@@ -65,6 +68,18 @@ class Shelf:
             except FileExistsError:  # Two packages have it. As with pip, the later one wins.
                 Path(target).unlink()
                 copy(source, target)
+
+    def share_bytecode(self, name: str, release: Path) -> None:
+        """Let a passing release keep what it compiles for the next. No install ever takes that."""
+        place = self.places[name]
+        sources = (member for member in read_json(place / LISTING) if member.endswith(".py"))
+        for parent in (
+            () if (place / COMPILED).exists() else {s.rpartition("/")[0] for s in sources}
+        ):
+            kept = place / TRIED / parent
+            kept.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                (release / parent / "__pycache__").symlink_to(kept)
 
     def copied_bytes(self, name: str) -> int:
         """The room that a new release takes for a file that is here."""

@@ -7,10 +7,11 @@ import shlex
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Dict, Mapping
+from typing import Any, Callable, Dict, List, Mapping
 
 from .processes import run, to_its_end
-from .unpacked import CONTENT, PIP_ROLES, Shelf, link
+from .releases import UNLISTED
+from .unpacked import COMPILED, CONTENT, PIP_ROLES, TRIED, Shelf, link
 
 # `farm image` installs with these too. Bytecode is made afterwards, on every core.
 PIP_FLAGS = ("--quiet", "--no-index", "--no-deps", "--no-compile", "--no-warn-script-location")
@@ -29,6 +30,7 @@ for root, wheel in json.loads(sys.argv.pop()).items():
     if status:
         sys.exit(1)
 """
+WARM_PIP = UNLISTED + "pip"
 ANY_PYTHON = b"#!python\n"
 # pip starts a script with one line, or with three if the path is long or has a space.
 PIPS_START = re.compile(rb"\A#!(/bin/sh\n'''exec' )?.*/env/bin/python.*\n(?(1)' '''\n)")
@@ -71,11 +73,23 @@ def unpack_wheels(shelf: Shelf, files: Files, env: Path) -> None:
             (roots[name] / env.relative_to("/")).rename(tree / "env")
             for script in tree.glob("env/bin/*"):
                 _replace_start(script, PIPS_START.match, ANY_PYTHON)
-        # Or every release would compile torch anew. A wheel may hold files for other Pythons.
-        compile_all = ["-I", "-m", "compileall", "-qq", "-j0", "-r99", "-xsite-packages/.+/tests?/"]
-        to_its_end(env / "bin/python", *compile_all, *Path(scratch).glob("trees/*/env/lib"))
-        for name, tree in trees.items():
             shelf.add(name, tree)
+        if Path(scratch, "pip").exists():  # It has the bytecode of all that an install needs.
+            Path(scratch, "pip").rename(shelf.places[_pip(shelf)] / WARM_PIP)
+
+
+def make_bytecode(shelf: Shelf, wheels: List[str], env: Path) -> None:
+    """A program that may not write to the release would otherwise compile torch at every start."""
+    due = {
+        name: shelf.places[name] for name in wheels if not (shelf.places[name] / COMPILED).exists()
+    }
+    if due:  # A wheel may hold files for other Pythons, so a failure here means nothing.
+        options = ["-I", "-m", "compileall", "-qq", "-j0", "-r99", "-xsite-packages/.+/tests?/"]
+        to_its_end(env / "bin/python", *options, *(place / "env/lib" for place in due.values()))
+    for name, place in due.items():
+        shelf.add(name, place)
+        (place / COMPILED).touch()
+        shutil.rmtree(str(place / TRIED), ignore_errors=True)
 
 
 def tie_scripts(env: Path) -> None:
@@ -101,12 +115,17 @@ def _replace_start(script: Path, find: Callable[[bytes], Any], start: bytes) -> 
 
 def _with_pip(shelf: Shelf, files: Files, scratch: str) -> Dict[str, str]:
     """The variables under which a bare Python finds the environment's own pip."""
-    pip = next(name for name in shelf.places if re.match(r"(wheels|pip)/pip-", name))
+    pip = _pip(shelf)
     if pip in files:
         shutil.unpack_archive(str(files[pip]), f"{scratch}/pip", "zip")
-    path = [*shelf.places[pip].glob("env/lib/*/site-packages"), Path(scratch, "pip")]
+    place = shelf.places[pip]
+    path = [Path(scratch, "pip"), place / WARM_PIP, *place.glob("env/lib/*/site-packages")]
     path += [place for name, place in shelf.places.items() if name.startswith("distutils/")]
     return {"PYTHONPATH": ":".join(map(str, path)), "TMPDIR": scratch}
+
+
+def _pip(shelf: Shelf) -> str:
+    return next(name for name in shelf.places if re.match(r"(wheels|pip)/pip-", name))
 
 
 def _scratch(shelf: Shelf) -> "tempfile.TemporaryDirectory[str]":

@@ -66,6 +66,7 @@ def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None =
     description["system_site_packages"] = (
         environment.system_site_packages or spec.system_site_packages
     )
+    description["prefix"] = spec.prefix
     description["unvalidated"] = not resolver.chosen(spec, resolver.board(spec, None)).environment
     if path.is_dir() or output.endswith("/"):
         version, python = next(iter(description["packages"].values())), environment.python

@@ -15,7 +15,7 @@ from farm import cli
 from farm.catalog import Catalog
 from farm.devices.ssh import Network
 from farm.environment import installing
-from farm.onboard import glance, installer, pruning
+from farm.onboard import activation, glance, installer, pruning
 from farm.onboard.releases import members
 from farm.release import install
 from farm.requirements.locking import Locker, lock_of
@@ -57,7 +57,7 @@ class Board:
         pass
 
 
-def _stage(release, description, *_):
+def _stage(release, description, *_, **__):
     (release / "env/bin").mkdir(parents=True)
     (release / "env/bin/python").touch()
     for name in members(description, "wheels"):
@@ -101,10 +101,11 @@ def _take_over(folder, outcome):
     Locker.solve, Locker.tools = solve, lambda *_: ()
     board_run.locked = install.locked = lambda shell, *_: contextlib.nullcontext(shell)
     board_run.run_suites, installing.call = run_suites, call
-    installer.stage, installer.kind_of_board = _stage, lambda: KIND
-    installer.check = installer.run = installer.say = nothing
-    installer.fcntl = types.SimpleNamespace(flock=nothing, LOCK_EX=0, LOCK_NB=0)
-    installer.signal = types.SimpleNamespace(signal=nothing, default_int_handler=0, SIG_IGN=0)
+    activation.stage, activation.kind_of_board = _stage, lambda: KIND
+    activation.check = activation.run = activation.say = nothing
+    activation.fcntl = types.SimpleNamespace(flock=nothing, LOCK_EX=0, LOCK_NB=0)
+    signals = types.SimpleNamespace(signal=nothing, default_int_handler=0, SIG_IGN=0)
+    activation.signal = installer.signal = signals
     pruning.is_in_use = nothing
 
 

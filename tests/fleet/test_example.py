@@ -1,5 +1,6 @@
-"""examples/fleet, with an emulator for each board. The rover's torch is PyPI's for arm64."""
+"""examples/fleet, on emulators. The rover's torch is PyPI's for arm64."""
 
+import re
 import shutil
 from contextlib import ExitStack
 
@@ -8,9 +9,11 @@ import yaml
 
 from farm.devices import inventory
 from farm.devices.ssh import connect
-from tests.release.tools import ROOT, ask
+from tests.release.tools import ROOT, ask, run
 from tests.support import stand_ins
 from tests.support.miniature import GIT_ENV
+from tests.support.published import published_wheel
+from tests.support.registry import board_with_docker
 
 EXAMPLE = ROOT / "examples/fleet"
 
@@ -25,55 +28,113 @@ def test_it_needs_two_builds(farm):
 
 
 @pytest.fixture
-def lab(farm):
+def declared(farm):
     shutil.copytree(EXAMPLE, farm.folder, dirs_exist_ok=True)
-    farm.env |= GIT_ENV | {"FARM_CATALOG": stand_ins.catalog(farm.folder)}
     declared = yaml.safe_load((EXAMPLE / "inventory.yaml").read_text())
-    for group, target in (("rovers", "real"), ("arms", "debian")):
-        declared["groups"][group] |= {"target": target}
-        del declared["groups"][group]["jetpack"]
-    with ExitStack() as boards:
-        for name, entry in declared["devices"].items():
-            entry |= boards.enter_context(stand_ins.emulated_board(farm, name))
-        (farm.folder / "inventory.yaml").write_text(yaml.safe_dump(declared))
-        yield farm
+    for group in declared["groups"].values():
+        del group["jetpack"], group["target"]
+    return declared
 
 
-def says(lab, host, script):
-    (device,) = inventory.select(lab.folder / "inventory.yaml", hosts=[host])
+def on_the_board(farm, host, script):
+    (device,) = inventory.select(farm.folder / "inventory.yaml", hosts=[host])
     with connect(device) as shell:
-        return ask(shell, 'farm-torch/current/env/bin/python -c "$1"', script)
+        return ask(shell, script)
 
 
-def states(lab):
-    return [each["state"] for each in lab("status", "--json").json["devices"]]
+def succeed(farm, *arguments, **options):
+    outcome = farm(*arguments, **options)
+    assert outcome.code == 0, outcome.out
+    return outcome
 
 
-def roll_out(lab):
-    assert lab("build", "--all").code == 0
-    assert lab("validate", "--all", "--suite=user").code == 0
-    assert "current" not in states(lab)[:2]
-    # The arms' miniature torch cannot pass the built-in suites.
-    assert lab("install", "--all", "--batch=1", "--unvalidated").code == 0
-    assert states(lab) == ["current"] * 3
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.mark.full
-def test_from_the_first_build_to_a_rollback(lab):
-    torque = "import arm_ops; print(arm_ops.MAX_TORQUE)"
-    einops = "import einops, torch; print(einops.__version__, torch.ones(2, 3).sum().item())"
-    roll_out(lab)
-    assert (says(lab, "arm-02", torque), says(lab, "rover-01", einops)) == ("40.0", "0.8.1 6.0")
+def test_the_arms_from_the_first_build_to_a_rollback(farm, declared):
+    def roll_out():
+        succeed(farm, "build", "--all")
+        succeed(farm, "validate", "--all", "--suite=user")
+        # The miniature torch cannot pass the built-in suites.
+        succeed(farm, "install", "--all", "--batch=1", "--unvalidated")
+        succeed(farm, "status", "--check")
 
-    for name, old, new in (
-        ("arm_ops/arm_ops/__init__.py", "40.0", "55.0"),
-        ("rover/requirements.txt", "0.8.1", "0.8.0"),
-    ):
-        (lab.folder / name).write_text((lab.folder / name).read_text().replace(old, new))
-    assert states(lab) == ["differs"] * 3
-    roll_out(lab)
-    assert (says(lab, "arm-02", torque), says(lab, "rover-01", einops)) == ("55.0", "0.8.0 6.0")
+    def torque():
+        script = "import arm_ops; print(arm_ops.MAX_TORQUE)"
+        return on_the_board(farm, "arm-02", f"farm-torch/current/run python -c '{script}'")
 
-    assert lab("rollback", "--all").code == 0
-    assert states(lab) == ["differs"] * 3
-    assert (says(lab, "arm-02", torque), says(lab, "rover-01", einops)) == ("40.0", "0.8.1 6.0")
+    farm.env |= GIT_ENV | {"FARM_CATALOG": stand_ins.catalog(farm.folder)}
+    del declared["devices"]["rover-01"], declared["groups"]["rovers"]
+    with ExitStack() as boards:
+        for name, entry in declared["devices"].items():
+            entry |= dict(
+                boards.enter_context(stand_ins.emulated_board(farm, name)), target="debian"
+            )
+        (farm.folder / "inventory.yaml").write_text(yaml.safe_dump(declared))
+        roll_out()
+        assert torque() == "40.0"
+        replace_in(farm.folder / "arm_ops/arm_ops/__init__.py", "40.0", "55.0")
+        assert farm("status", "--check").code == 1
+        roll_out()
+        assert torque() == "55.0"
+        succeed(farm, "rollback", "--all")
+        assert (farm("status", "--check").code, torque()) == (1, "40.0")
+
+
+def versions_and_actions(said):
+    """Of the service, and then of the planner."""
+    assert "in domain 7 is ready" in said
+    return re.findall(r"torch (\d+\.\d+\.\d+)\S* action (\S+)", said)
+
+
+@pytest.mark.full
+def test_the_rover_through_an_upgrade_a_rollback_a_bundle_and_an_image(farm, declared):
+    old, new = (str(published_wheel(f"torch=={v}", "3.13", "aarch64")) for v in ("2.6.0", "2.7.1"))
+    rovers = declared["groups"]["rovers"] | {"torch_wheel": old}
+    del rovers["torch"]
+    (farm.folder / "inventory.yaml").write_text(yaml.safe_dump({"groups": {"rovers": rovers}}))
+
+    def roll_out():
+        for command in ("build", "validate", "install"):
+            succeed(farm, command, "--all")
+        return succeed(farm, "status", "--check", "--json").json["devices"][0]["packages"]
+
+    def running():
+        script = "run=farm-torch/current/run; echo $($run rover) $($run planner)"
+        return versions_and_actions(on_the_board(farm, "rover-01", script))
+
+    with stand_ins.emulated_board(farm, "rover") as entry:
+        address = "{user}@{address}:{port}".format(**entry)
+        keys = f"--identity-file={entry['identity_file']}", f"--known-hosts={entry['known_hosts']}"
+        succeed(farm, "devices", "add", "rover-01", address, "--group=rovers", *keys)
+        assert roll_out() == {"torch": "2.6.0+cpu", "rover": "1.0", "planner": "1.0.0"}
+        assert running() == [("2.6.0", "5")] * 2
+
+        replace_in(farm.folder / "inventory.yaml", old, new)
+        succeed(farm, "build", "--all")
+        export = ["shell", "--host=rover-01", "--output=rover", "--", "python", "-", "2"]
+        succeed(farm, *export, stdin=(EXAMPLE / "rover/export.py").read_text())
+        roll_out()
+        assert running() == [("2.7.1", "20")] * 2
+        succeed(farm, "rollback", "--all")
+        assert running() == [("2.6.0", "5")] * 2
+
+    docker = ["docker", "run", "--rm", "--network=none", "--platform=linux/arm64"]
+    bundle = succeed(farm, "bundle", "--host=rover-01", "--json").json["path"]
+    script = "sh /rover.run; cd ~/farm-torch; current/run rover; current/run planner"
+    bare = ["--user=nvidia", f"--volume={bundle}:/rover.run:ro", "farm-emulator:debian-13"]
+    assert versions_and_actions(run(*docker, *bare, "sh", "-ec", script)) == [("2.7.1", "20")] * 2
+
+    tag = succeed(farm, "image", "--host=rover-01", "--json").json["tag"]
+    try:
+        said = run(*docker, "--user=1000", tag, "sh", "-ec", "rover; planner")
+        assert versions_and_actions(said) == [("2.7.1", "20")] * 2
+        with board_with_docker(farm.folder):
+            options = [f"--image={tag}", "--suite=user", "--tests=rover/test_rover.py", "--json"]
+            (board,) = succeed(farm, "validate", "--all", *options).json["devices"]
+        assert (board["suites"]["user"]["passed"], len(board["outputs"])) == (3, 1)
+    finally:
+        run("docker", "rmi", tag)

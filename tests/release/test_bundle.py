@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from farm.catalog import Catalog
-from farm.onboard import installer
+from farm.onboard import fit
+from farm.onboard.processes import Failure
 from tests.release.making import ORIN, PYTHON, XAVIER, stored
 from tests.release.tools import run
 from tests.support.sshd import Sshd, free_port, wait_until, write_inventory
@@ -144,17 +145,17 @@ def test_a_board_that_cannot_take_it_is_refused_at_once(changes, code):
     description["l4t"] = Catalog.load().l4t_versions("orin", "5.1.2")
     facts = {"machine": "aarch64", "capability": "8.7", "l4t": "35.4.1"}
     facts |= {"pythons": {"3.8": "/usr/bin/python3"}, "cuda": "11.4"}
-    installer.require_fit(description, facts)
-    installer.require_fit(description, facts | {"l4t": "35.99.0"})
-    with pytest.raises(installer.Failure) as refusal:
-        installer.require_fit(description, facts | changes)
+    fit.require_fit(description, facts)
+    fit.require_fit(description, facts | {"l4t": "35.99.0"})
+    with pytest.raises(Failure) as refusal:
+        fit.require_fit(description, facts | changes)
     assert refusal.value.error["code"] == code
 
 
 def test_a_disk_that_cannot_take_it_is_refused_at_once(tmp_path):
-    installer.require_room(tmp_path / "absent", 1000)
-    with pytest.raises(installer.Failure) as refusal:
-        installer.require_room(tmp_path / "absent", 10**18)
+    fit.require_room(tmp_path / "absent", 1000)
+    with pytest.raises(Failure) as refusal:
+        fit.require_room(tmp_path / "absent", 10**18)
     assert refusal.value.error["code"] == "disk-full"
 
 

@@ -1,0 +1,169 @@
+"""Installs a release into a prefix, or returns to the previous one."""
+
+import fcntl
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+from typing import Callable, List, Optional, Tuple
+
+from .fit import require_fit, require_room, survey
+from .probe import kind_of_board
+from .processes import BAD_INPUT, BOARD_FAULT, Failure, run, say
+from .pruning import adopt, prune
+from .releases import (
+    DESCRIPTION,
+    Json,
+    damage,
+    described,
+    id_of,
+    list_files,
+    new_release,
+    point,
+    settle,
+    summary,
+    switch,
+    write,
+)
+from .staging import check, stage
+from .unpacked import SPARE_BYTES, Shelf
+from .unpacking import Files
+
+SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+OWN_SHELF = "farm-unpacked"  # In the prefix, when there is no upload cache on the same disk.
+
+
+def claim(prefix: Path) -> None:
+    """Take the prefix's lock until this process ends, and clear up after any that was killed."""
+    for link in (prefix / "current", prefix / "previous"):
+        if link.exists() and not link.is_symlink():
+            message = f"{link} is not farm's, and an install would replace it."
+            raise Failure(BAD_INPUT, "bad-prefix", message, "Give another --prefix.")
+    (prefix / "releases").mkdir(parents=True, exist_ok=True)
+    try:
+        fcntl.flock(os.open(str(prefix / "releases"), os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        message = f"Another install into {prefix} is running."
+        raise Failure(BOARD_FAULT, "board-busy", message, "Wait for it to end.") from None
+    settle(prefix)
+    for link in (prefix / "current", prefix / "previous"):
+        adopt(link.resolve())
+    prune(prefix)
+
+
+def works(release: Path, has_gpu: bool) -> bool:
+    try:
+        check(release, described(release), has_gpu)
+    except (OSError, KeyError, Failure):
+        return False
+    return True
+
+
+def activate(prefix: Path, release: Path, keeps_previous: bool) -> None:
+    for number in SIGNALS:  # From here on, the answer must say that the board has changed.
+        signal.signal(number, signal.SIG_IGN)
+    if keeps_previous or not (prefix / "current").exists():
+        point(prefix / "current", f"releases/{release.name}")
+    else:
+        switch(prefix, release)
+    os.fsync(os.open(str(prefix), os.O_RDONLY))
+
+
+def answer(now: Optional[Json], had: Optional[Json], changed: bool) -> Json:
+    return {"now": now, "had": had, "changed": changed}
+
+
+def install(
+    prefix: Path,
+    description: Json,
+    fetch: Optional[Callable[[Path, List[str]], Files]],
+    home: str,
+    cache: Optional[str] = None,
+    dry_run: bool = False,
+) -> Json:
+    """`fetch` provides the files that it is asked for, and may use the folder that it is given.
+
+    Without it, the answer says which files are needed.
+    """
+    say("checking this board")
+    board, current = kind_of_board(), prefix / "current"
+    require_fit(description, board)
+    if not dry_run:
+        claim(prefix)
+    had = summary(current)
+    if description["system_site_packages"] is None:  # Nothing was said, so the board's stays.
+        description["system_site_packages"] = bool(had and had.get("system_site_packages"))
+    wanted = dict(description, environment=id_of(description))
+    is_same = had and had["environment"] == wanted["environment"]
+    if had and is_same and not damage(current) and (dry_run or works(current, board["gpu"])):
+        if had["build"] != description["build"] and not dry_run:  # Two builds, the same files.
+            write(current / DESCRIPTION, json.dumps(dict(description, serial=had.get("serial", 0))))
+        return answer(wanted, had, False)
+    if dry_run:
+        return answer(wanted, had, True)
+    shelf = Shelf(Path(cache) if cache else prefix / OWN_SHELF, description)
+    needs = survey(shelf, description)
+    if not fetch:
+        return dict(answer(wanted, had, True), **needs)
+
+    require_room(prefix, needs["needs_bytes"])
+    others = filter(None, (had, summary(prefix / "previous")))
+    serial = 1 + max((each.get("serial", 0) for each in others), default=0)
+    try:
+        release = new_release(prefix, description)
+        python = board["pythons"].get(description["python"])
+        files = fetch(release / "sent", needs["lacking"])
+        stage(release, description, shelf, files, python, home, lasts=True)
+        shutil.rmtree(str(release / "sent"), ignore_errors=True)
+        say("trying it")
+        check(release, description, board["gpu"])
+        list_files(release)
+        write(release / DESCRIPTION, json.dumps(dict(description, serial=serial)))
+        # Robots lose power.
+        run("Writing to the disk", "sync", "--file-system", release, blames_files=False)
+        # A release that is broken, or is only being repaired, must not push out `previous`.
+        keeps = (prefix / "previous").exists() and (is_same or _is_broken(current, release, board))
+        activate(prefix, release, bool(keeps))
+    finally:
+        shelf.trim(SPARE_BYTES if cache else 0)
+        prune(prefix)
+    return answer(wanted, had, True)
+
+
+def _is_broken(current: Path, checked: Path, board: Json) -> bool:
+    """A whole release works if it starts the same torch in the same way as one that just has."""
+    keys = ("build", "system_site_packages", "env", "setup")
+    old, new = described(current), described(checked)
+    is_alike = all(old.get(key) == new.get(key) for key in keys) and not damage(current)
+    return not (is_alike or works(current, board["gpu"]))
+
+
+def roll_back(prefix: Path, only_from: str = "", dry_run: bool = False) -> Json:
+    """The two links change places, once the previous release has been seen to work."""
+    current, previous = prefix / "current", prefix / "previous"
+    if previous.exists() and not dry_run:
+        claim(prefix)
+    had, other = summary(current), summary(previous)
+
+    def is_named(found: Optional[Json]) -> bool:
+        ids = (found["build"], found["environment"] or "") if found else ()
+        return any(each.startswith(only_from.lower()) for each in ids)
+
+    # Two releases can share a build. Then only the later of them is the one to leave.
+    if only_from and (not is_named(had) or (is_named(other) and _age(previous) > _age(current))):
+        return answer(had, had, False)
+    if not described(previous) or previous.resolve() == current.resolve():
+        message = f"There is no previous install in {prefix}."
+        raise Failure(BAD_INPUT, "no-previous", message, "Install a build with --build ID.")
+    if not dry_run:
+        check(previous, described(previous), has_gpu=False)
+        activate(prefix, previous.resolve(), keeps_previous=False)
+    return answer(other, had, True)
+
+
+def _age(release: Path) -> Tuple[float, float]:
+    """Greater for a later install. A robot's clock is only trusted where there is no count."""
+    if not described(release):
+        return (float("inf"), 0) if release.name == "current" else (-1, 0)
+    return described(release).get("serial", 0), (release / DESCRIPTION).stat().st_mtime
