@@ -13,6 +13,7 @@ from farm.model.recipe import Recipe
 from farm.model.spec import Spec
 from farm.model.target import Target
 from farm.model.value import Value
+from farm.selection.packages import build_switches
 from farm.store import Store
 
 MAX_JOBS = 256  # GitHub's limit for one matrix.
@@ -85,10 +86,12 @@ def _build_job(build: Shared, flags: Spec) -> BuildJob:
     else:
         release, packages = what.plan.torch, list(what.plan.packages[1:])
         version = next((each.version for each in what.wheels if each.name == "torch"), release)
-    if isinstance(what, Recipe) and not any(map(_needs_the_inventory, build.specs)):
+    if isinstance(what, Recipe) and not _needs_the_inventory(list(build.specs), what):
         options = [*_board(target).items(), ("torch", release)]
         options += [("with", package) for package in packages]
         options += [("set", without_secrets("=".join(each))) for each in what.switches.items()]
+        spec = next((each for each in build.specs if each.declared_files), Spec())
+        options += [("requirements", os.path.relpath(file)) for file in spec.declared_files]
     else:
         inventory = next(iter(build.specs)).inventory
         options = [("inventory", os.path.relpath(inventory))] if inventory else []
@@ -107,7 +110,13 @@ def _build_job(build: Shared, flags: Spec) -> BuildJob:
     )
 
 
-def _needs_the_inventory(spec: Spec) -> bool:
-    """Whether the board asks for more than --target, --torch, --with and --set can say."""
-    own_torch = spec.torch_wheel or spec.sources or spec.build
-    return bool(own_torch or spec.programs or spec.has_requirements)
+def _needs_the_inventory(specs: Sequence[Spec], recipe: Recipe) -> bool:
+    """Whether the boards ask for more than the flags of one `farm build --target` can say."""
+    if any(each.torch_wheel or each.sources or each.build or each.programs for each in specs):
+        return True
+    requiring = [each for each in specs if each.declared_files]
+    names = [package.name for package in recipe.packages]
+    return len({each.declared_files for each in requiring}) > 1 or any(
+        each.system_site_packages or build_switches(each, names) != dict(each.switches or ())
+        for each in requiring
+    )

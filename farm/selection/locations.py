@@ -36,9 +36,6 @@ def with_source(request: Request, text: str, folder: Path | None = None) -> Requ
 
 
 def with_torch_wheel(request: Request, wheel: Path) -> Request:
-    if not wheel.is_file():
-        fix = "Put the wheel there, or correct --torch-wheel or the inventory's `torch_wheel`."
-        raise InputError("no-such-file", f"There is no torch wheel {wheel}.", fix)
     try:
         name, version, tags = parse_name(wheel.name)
     except InvalidWheelFilename as error:
@@ -57,6 +54,9 @@ def with_torch_wheel(request: Request, wheel: Path) -> Request:
     if request.python and numbers(request.python)[:2] != numbers(python):
         message = f"{wheel.name} is for Python {python}, and not {request.python}."
         raise InputError("usage", message, "Leave out --python, or the inventory's `python`.")
+    if not wheel.is_file():
+        fix = "Put the wheel there, or correct --torch-wheel or the inventory's `torch_wheel`."
+        raise InputError("no-such-file", f"There is no torch wheel {wheel}.", fix)
     source = Source(kind="wheel", files=(pinned_file(wheel),))
     return request.model_copy(
         update={

@@ -47,6 +47,22 @@ def test_the_printed_command_makes_the_build_that_is_named(fleet):
     assert planned["packages"] == ["torch", "torchvision", "torchaudio"]
 
 
+def test_the_command_compiles_every_boards_requirements(farm):
+    (farm.folder / "inventory.yaml").write_text("""
+    devices:
+      alone: {target: debian, requirements: a.txt}
+      one:   {target: orin, requirements: a.txt}
+      two:   {target: orin, requirements: b.txt}
+      set:   {target: xavier, requirements: a.txt, set: {"h5py:CFLAGS": -O1}}
+    """)
+    jobs = farm("matrix", "--json").json["build"]["include"]
+    assert [job["command"][-2:] for job in jobs] == [
+        ["--requirements", "a.txt"],
+        ["--host", "one,two"],
+        ["--host", "set"],
+    ]
+
+
 def test_exact_ids_follow_the_tag(fleet):
     checkout = make_checkout(fleet.folder)
     (fleet.folder / "lab").mkdir()
