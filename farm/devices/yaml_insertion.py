@@ -4,7 +4,6 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import yaml
@@ -12,7 +11,11 @@ import yaml
 from farm.yaml_text import is_empty
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_dump = partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+
+
+def _dump(value: object, default_flow_style: bool | None = False) -> str:
+    options: Any = {"sort_keys": False, "allow_unicode": True, "width": sys.maxsize}
+    return str(yaml.safe_dump(value, default_flow_style=default_flow_style, **options))
 
 
 def with_entry(data: bytes, section: str, name: str, settings: Mapping[str, Any]) -> bytes:
@@ -25,8 +28,8 @@ def with_entry(data: bytes, section: str, name: str, settings: Mapping[str, Any]
 class _Text:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.root = yaml.compose(text, yaml.SafeLoader)
-        self.tokens = list(yaml.scan(text, yaml.SafeLoader))
+        self.root: Any = yaml.compose(text, yaml.SafeLoader)
+        self.tokens: list[Any] = list(yaml.scan(text, yaml.SafeLoader))
         self.newline = match[0] if (match := re.search(r"\r\n|\r|\n", text)) else "\n"
 
     def with_entry(self, section: str, entry: dict[str, Any]) -> str:
@@ -55,7 +58,7 @@ class _Text:
         lines = self._block(entry, column, step)
         return before + self._with_lines(self._end_of_block(following, column), lines)[end:]
 
-    def _extended(self, mapping: yaml.MappingNode, entry: dict[str, Any]) -> str:
+    def _extended(self, mapping: Any, entry: dict[str, Any]) -> str:
         if mapping.flow_style:
             return self._extended_flow(mapping, entry)
         last_key = mapping.value[-1][0].start_mark
@@ -66,7 +69,7 @@ class _Text:
         place = self._end_of_block(mapping.end_mark.index, last_key.column)
         return self._with_lines(place, [""] * is_spaced + lines)
 
-    def _extended_flow(self, mapping: yaml.MappingNode, entry: dict[str, Any]) -> str:
+    def _extended_flow(self, mapping: Any, entry: dict[str, Any]) -> str:
         brace = mapping.end_mark.index - 1
         last = [token for token in self.tokens if token.start_mark.index < brace][-1]
         end = last.end_mark.index
@@ -100,7 +103,7 @@ class _Text:
         """A file that is JSON stays JSON."""
         if self.root.flow_style and all(key.style == '"' for key, _ in self.root.value):
             return json.dumps(entry, ensure_ascii=False)[1:-1]
-        return str(_dump(entry, default_flow_style=True)).strip()[1:-1]
+        return _dump(entry, default_flow_style=True).strip()[1:-1]
 
 
 def _nested(entry: Mapping[str, Any], depth: int) -> Iterator[tuple[int, str]]:

@@ -26,7 +26,8 @@ SPARE_BYTES = 4 << 30  # What the upload cache's shelf keeps for other environme
 
 class Shelf:
     def __init__(self, folder: Path, description: Json) -> None:
-        self.folder, self.places = folder, {}
+        self.folder = folder
+        self.places: Dict[str, Path] = {}
         for name, digest in description["sha256"].items():
             role = name.partition("/")[0]
             kind = "py" + description["python"] if role in PIP_ROLES else role

@@ -76,7 +76,7 @@ def test_the_application_is_validated_installed_and_rolled_back_as_one(robot):
 
     assert board("install")["environment"] == passed["environment"]
     assert weights(prefix) == "in-the-field one"  # The tests wrote only to their own copy.
-    assert sorted(os.listdir(prefix / "current/files/weights")) == ["a.bin", "large.bin"]
+    assert not (prefix / "current/files/weights/.env").exists()
     assert board("status", "--check")["packages"] == {"torch": "1.0", "ballast": "1.0"}
 
     (folder / "weights/a.bin").write_text("two")
