@@ -10,7 +10,7 @@ from pathlib import Path
 from farm.clean.items import Item, of_paths
 from farm.model.evidence import Evidence
 from farm.model.manifest import Manifest
-from farm.store import Store, compiled, results
+from farm.store import Store, compiled, programs, results
 
 KEPT_RESULTS = 50
 KEPT_DAYS = 7
@@ -74,6 +74,8 @@ def compiled_wheels(store: Store, kept: Sequence[Manifest], for_all: str | None)
     for torch in _inside(store, "compiled"):
         for wheel in sorted(torch.glob("[!.]*/*.whl")):
             yield of_paths("wheel", wheel.name, reasons.get(torch) or for_all, wheel.parent)
+        for archive in sorted(torch.glob(f"[!.]*/{programs.ARCHIVES}")):
+            yield of_paths("program", archive.name, reasons.get(torch) or for_all, archive.parent)
 
 
 def locked_wheels(store: Store, kept: Sequence[Evidence], for_all: str | None) -> Iterator[Item]:

@@ -79,8 +79,10 @@ def _container_name() -> str:
 def _make_image(builder: Builder, recipe: Recipe, display: Display) -> str:
     tag = f"farm-emulator:{recipe.target.platform}"
     inputs = image_inputs(builder, recipe, builder.architecture == "amd64", display.phase)
-    # The board has its system's own g++, which may not be the one that builds.
-    cross_compiler = {"HOST_PACKAGES": "g++-aarch64-linux-gnu make", "HOST_PIP_PACKAGES": ""}
+    # The board has its system's own g++, which may not be the one that builds. The x86 Python
+    # compiles the standard library, without which every start of the board's Python would do that.
+    packages = "g++-aarch64-linux-gnu make python3"
+    cross_compiler = {"HOST_PACKAGES": packages, "HOST_PIP_PACKAGES": ""}
     with run_log(state_dir() / "emulator.log", display) as log:
         try:
             buildx.load(builder, "board", inputs | buildx.Inputs(cross_compiler), tag, log)

@@ -44,12 +44,11 @@ def stage(
     workspace: Workspace,
     parcel: Parcel,
     python: str | None,
-    has_gpu: bool | None,
     say: Callable[[str, str], None],
     beside: Sequence[Upload] = (),
     room: int = 0,
-) -> tuple[Any, list[PurePosixPath]]:
-    """Make a release in the run's folder. Returns the answer, and the places of `beside`."""
+) -> tuple[str, list[PurePosixPath]]:
+    """Make a release in the run's folder. Returns its path, and the places of `beside`."""
 
     def tell(_: int, left: int) -> None:
         say("uploading", f"{workspace.sent_bytes / 1e6:.0f} MB sent, {left / 1e6:.0f} to go")
@@ -68,10 +67,9 @@ def stage(
         description=parcel.description,
         files=dict(zip(names, there, strict=False)),
         python=python,
-        has_gpu=has_gpu,
         home=workspace.home,
     )
-    return staged, there[len(names) :]
+    return staged["release"], there[len(names) :]
 
 
 def error_in(answer: Any) -> FarmError:

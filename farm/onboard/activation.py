@@ -26,7 +26,7 @@ from .releases import (
     switch,
     write,
 )
-from .staging import check, stage
+from .staging import check, stage, trial_of
 from .unpacked import SPARE_BYTES, Shelf
 from .unpacking import Files
 
@@ -54,7 +54,7 @@ def claim(prefix: Path) -> None:
 
 def works(release: Path, has_gpu: bool) -> bool:
     try:
-        check(release, described(release), has_gpu)
+        check(release, described(release), trial_of(described(release), has_gpu))
     except (OSError, KeyError, Failure):
         return False
     return True
@@ -117,7 +117,7 @@ def install(
         stage(release, description, shelf, files, python, home, lasts=True)
         shutil.rmtree(str(release / "sent"), ignore_errors=True)
         say("trying it")
-        check(release, description, board["gpu"])
+        check(release, description, trial_of(description, board["gpu"]))
         list_files(release)
         write(release / DESCRIPTION, json.dumps(dict(description, serial=serial)))
         # Robots lose power.
@@ -157,7 +157,7 @@ def roll_back(prefix: Path, only_from: str = "", dry_run: bool = False) -> Json:
         message = f"There is no previous install in {prefix}."
         raise Failure(BAD_INPUT, "no-previous", message, "Install a build with --build ID.")
     if not dry_run:
-        check(previous, described(previous), has_gpu=False)
+        check(previous, described(previous), trial_of(described(previous), has_gpu=False))
         activate(prefix, previous.resolve(), keeps_previous=False)
     return answer(other, had, True)
 

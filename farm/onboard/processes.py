@@ -44,10 +44,11 @@ def to_its_end(*command: Any, **variables: str) -> Tuple[int, str]:
     return child.returncode, output.decode("utf-8", "replace")
 
 
-def failure_of(what: str, status: int, output: str, blames_files: bool = True) -> Exception:
+def failure_of(what: str, status: int, output: str, blames_files: bool = True) -> Failure:
     output = output.strip()[-20000:]
     if any(os.strerror(number) in output for number in (errno.ENOSPC, errno.EDQUOT)):
-        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        message = f"{what} failed: {os.strerror(errno.ENOSPC)}."
+        return Failure(BOARD_FAULT, "disk-full", message, "Free some room, or use another disk.")
     last = output.rpartition("\n")[2] or f"status {status}"
     message = f"{what} failed: {last}"
     if not blames_files or status == -9 or any(sign in last for sign in OUT_OF_MEMORY):

@@ -21,7 +21,8 @@ Job (paths are absolute; only `work` is required)
     libtorch      the unpacked archive's `libtorch` folder; default null, the installed wheel's own
     tests         the user's pytest files or folders, reported as the suite "user"
     keyword       run only the tests that match it, as with pytest's -k; default all
-    launcher      the release's `run`, through which the tests start; default null
+    release       from trying.py: the tests start through its `run`, and get its tools; default null
+    trial         Python code that must work before those tools are seen; default none
     pytest_options  more arguments for those; default none
     models        [{"path", "inputs", "data", "steps", "state", "half"}], reported as the suite
                   "model" and timed by "perf". Only `path` is required; `inputs` and `state` are as
@@ -35,6 +36,7 @@ Events (stdout holds one JSON object a line and nothing else)
     {"event": "start", "suite", "test"}
     {"event": "result", "suite", "test", "outcome", "code", "message", "detail", "seconds"}
     {"event": "file", ...}                                  what is in $FARM_OUTPUT: see outputs.py
+    {"event": "failed trial", "error", "status", "output"}  as the installer would answer
     {"event": "alive"}                                      after 5 seconds of silence
     {"event": "end", "timed_out": bool}                     last; without it the run was cut short
 
@@ -44,7 +46,7 @@ Events (stdout holds one JSON object a line and nothing else)
     paragraph: the cause, or why the test was skipped. `detail` is the traceback and output, cut
     to 20,000 characters. A test that passed may have a remark as its message. The user's tests
     have their output in `detail` whatever the outcome, and "properties" from `record_property`.
-    No event holds a value that the launcher set: see masking.py.
+    No event holds a value that `run` set: see masking.py.
 
     A result of "perf" that passed also has "timing": {"name", "device", "median_ms", "p99_ms",
     "rounds_ms", "reference_ms", "power_mode", "clocks_mhz", "temperature_c"}; see docs/suites.md.
@@ -76,6 +78,7 @@ if not __package__:  # It was started by its path.
 from . import outputs
 from .launching import QUIETLY
 from .masking import Mask
+from .processes import failure_of
 
 Event = Dict[str, Any]
 
@@ -97,7 +100,8 @@ class Job(NamedTuple):
     libtorch: Optional[str] = None
     tests: List[str] = []
     keyword: str = ""
-    launcher: Optional[str] = None
+    release: Optional[str] = None
+    trial: str = ""
     pytest_options: List[str] = []
     models: List[Dict[str, Any]] = []
     check_models: bool = True
@@ -139,14 +143,15 @@ def batches(job: Job) -> Iterator[Batch]:
 def environment(job: Job) -> Dict[str, str]:
     """The tests' variables, which keep every cache and temporary file inside the work folder."""
     caches = ("TMPDIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH")
+    programs = [Path(sys.executable).parent, *[f"{job.release}/tools/env/bin"] * bool(job.release)]
     return {
         **os.environ,
         **dict.fromkeys(caches, job.work),
-        "PATH": f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}",
+        "PATH": ":".join([*map(str, programs), os.environ.get("PATH", os.defpath)]),
         "LC_ALL": "C.UTF-8",
         "FARM_GPU": "1" if job.gpu else "0",
         "FARM_OUTPUT": f"{job.work}/output",
-        **(QUIETLY if job.launcher else {}),
+        **(QUIETLY if job.release else {}),
     }
 
 
@@ -169,7 +174,7 @@ class Worker:
         worker = [sys.executable, "-m", f"{HERE.name}.worker"]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*filter(None, [job.launcher]), *worker, str(theirs)],
+                [*[f"{job.release}/run"] * bool(job.release), *worker, str(theirs)],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -181,10 +186,11 @@ class Worker:
         os.close(theirs)
         orders = {**batch._asdict(), "finished": sorted(finished), "work": job.work}
         orders["arguments"] = [*batch.arguments, *["-k", job.keyword] * bool(job.keyword)]
+        orders.update(release=job.release, trial=job.trial)
         orders["addopts"] = os.environ.get("PYTEST_ADDOPTS", "")
         assert self._process.stdin
         self._lifeline = self._process.stdin
-        with suppress(BrokenPipeError):  # The launcher has refused, and the log says why.
+        with suppress(BrokenPipeError):  # `run` has refused, and the log says why.
             os.write(self._lifeline.fileno(), json.dumps(orders).encode() + b"\n")
 
     def read(self) -> Optional[List[Event]]:
@@ -345,8 +351,15 @@ class Run:
     def relay(self, event: Event) -> None:
         if event["event"] in ("start", "result"):
             self.emit(event)
-        elif event["event"] == "variables" and self.job.launcher:
+        elif event["event"] == "variables" and self.job.release:
             self.mask.learn(environment(self.job), event["variables"])
+        elif event["event"] == "tried":
+            self.job = self.job._replace(trial="")
+            if event["status"]:
+                failure = failure_of(
+                    "Trying torch", event["status"], self.mask.text(event["output"])
+                )
+                self.emit({"event": "failed trial", **failure.answer})
         elif event["event"] == "collected":
             new = {
                 name: set(ids) for name, ids in event["tests"].items() if name not in self.planned

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Optional
+from typing import List, Optional
 
 from .launching import FOREIGN_TORCH, QUIETLY, refusal_in, write_launcher
 from .masking import Mask
@@ -36,7 +36,9 @@ for wheel in wheels:
 """
 TELL_VARIABLES = "import json, os; print('@variables', json.dumps(dict(os.environ)), flush=True)"
 FOREIGN = "With `setup` and `env`, Python imports another torch than the release's."
-TELL_ORIGIN = "assert os.path.realpath(torch.__file__).startswith({!r}), {!r}"
+REQUIRE_ORIGIN = """\
+import importlib.util
+assert os.path.realpath(importlib.util.find_spec("torch").origin).startswith({!r}), {!r}"""
 
 
 def stage(
@@ -65,7 +67,7 @@ def stage(
     unpack_wheels(shelf, files, release / "env")
     if lasts:
         make_bytecode(shelf, members(description, "wheels"), release / "env")
-    add_wheels(release, description, shelf, "wheels")
+    add_wheels(release, members(description, "wheels"), shelf, release / "env/bin/python")
     if members(description, "wheels"):
         site = next(release.glob("env/lib/*/site-packages"))
         run("Checking what they need", release / "env/bin/python", "-IS", "-c", UNMET, site)
@@ -78,11 +80,11 @@ def stage(
     write_launcher(release, description, home)
 
 
-def add_wheels(release: Path, description: Json, shelf: Shelf, role: str) -> None:
-    for name in sorted(members(description, role)):
-        shelf.fill(name, release)
-        shelf.share_bytecode(name, release)
-    tie_scripts(release / "env")
+def add_wheels(folder: Path, names: List[str], shelf: Shelf, python: Path) -> None:
+    for name in sorted(names):
+        shelf.fill(name, folder)
+        shelf.share_bytecode(name, folder)
+    tie_scripts(folder / "env", python)
 
 
 def _add_application(release: Path, description: Json, shelf: Shelf) -> None:
@@ -96,25 +98,32 @@ def _add_application(release: Path, description: Json, shelf: Shelf) -> None:
         shelf.fill(name, release / "programs")
 
 
-def check(release: Path, description: Json, has_gpu: bool) -> None:
-    """Import each package of the build as a service would and, on a GPU, run a kernel."""
-    modules = description.get("modules") or [n.replace("-", "_") for n in description["packages"]]
-    lines = [TELL_VARIABLES, *(f"import {module}" for module in modules)]
-    if "torch" in modules and (description.get("setup") or description.get("env")):
-        lines.append(TELL_ORIGIN.format(f"{release.resolve()}/env/", FOREIGN))
+def trial_of(description: Json, has_gpu: bool) -> str:
+    """Python code that imports each package of the build and, on a GPU, runs a kernel."""
+    lines = [f"import {module}" for module in _modules(description)]
     if description.get("cuda_archs") and has_gpu:
         lines.append("assert (torch.ones(3, device='cuda') * 2).sum().item() == 6, 'a wrong sum'")
-    launcher = [release / "run"] * (
-        release / "run"
-    ).exists()  # On a full disk, an old one has none.
-    status, output = to_its_end(
-        *launcher, release / "env/bin/python", "-c", "\n".join(lines), **QUIETLY
-    )
+    return "\n".join(lines)
+
+
+def _modules(description: Json) -> List[str]:
+    return description.get("modules") or [n.replace("-", "_") for n in description["packages"]]
+
+
+def check(release: Path, description: Json, trial: str) -> None:
+    """Start Python as a service would, see that its torch is the release's, and run `trial`."""
+    lines = [TELL_VARIABLES, trial]
+    if "torch" in _modules(description) and (description.get("setup") or description.get("env")):
+        lines.insert(1, REQUIRE_ORIGIN.format(f"{release.resolve()}/env/", FOREIGN))
+    command = [release / "env/bin/python", "-c", "\n".join(lines)]
+    if (release / "run").exists():  # On a full disk, a release of an earlier farm gets none.
+        command = [release / "run", *command]
+    status, output = to_its_end(*command, **QUIETLY)
     if status:
         raise refusal_in(output) or _failure_of_check(status, output, description)
 
 
-def _failure_of_check(status: int, output: str, description: Json) -> Exception:
+def _failure_of_check(status: int, output: str, description: Json) -> Failure:
     mask, told = Mask(), re.compile(r"@variables (.*)\n")
     for given in [description.get("env", {}), *map(json.loads, told.findall(output)[:1])]:
         mask.learn(variables_of_steps(), given)

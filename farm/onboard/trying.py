@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Dict, Optional
 
 from .fit import survey
-from .launching import FOREIGN_TORCH, SETUP_FAILED
-from .processes import Failure, say
 from .releases import (
     Json,
     members,
@@ -27,35 +25,27 @@ def try_out(
     description: Json,
     files: Dict[str, str],
     python: Optional[str],
-    has_gpu: Optional[bool],
     home: str,
     cache: str,
 ) -> Json:
-    """For validation: stage and check as `install` does, and then add the tests' own tools.
+    """Stage as `install` does. The tests' own tools go into `tools/`, out of Python's sight.
 
-    A failed import stops nothing, since the suites tell better whose fault it is. A shell gives no
-    `has_gpu`, and gets no check.
+    The rest of an install's check is left to worker.py, which has to import torch anyway.
     """
-    release, shelf, failed = new_release(prefix, description), Shelf(Path(cache), description), None
+    release, shelf = new_release(prefix, description), Shelf(Path(cache), description)
     paths = {name: Path(path) for name, path in files.items()}
     try:
         stage(release, description, shelf, paths, python, home, lasts=False)
-        if description.get("extends"):
-            _extend(release, description["extends"])
-        try:
-            if has_gpu is not None:
-                say("trying it")
-                check(release, description, has_gpu)
-        except Failure as failure:
-            if failure.error["code"] in (SETUP_FAILED, FOREIGN_TORCH):
-                raise
-            failed = failure.answer
-        add_wheels(release, description, shelf, "tools")
+        tools = members(description, "tools")
+        add_wheels(release / "tools", tools, shelf, release / "env/bin/python")
     finally:
         shelf.trim(SPARE_BYTES)
-    for name in members(description, "suites"):
+    if description.get("extends"):
+        _extend(release, description["extends"])
+    for name in members(description, "suites"):  # A shell has none, and may be needed to debug.
+        check(release, description, trial="")
         shutil.unpack_archive(files[name], str(prefix), "zip")
-    return {"release": str(release), "failed_check": failed}
+    return {"release": str(release)}
 
 
 def _extend(release: Path, packages: str) -> None:

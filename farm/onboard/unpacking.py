@@ -92,9 +92,9 @@ def make_bytecode(shelf: Shelf, wheels: List[str], env: Path) -> None:
         shutil.rmtree(str(place / TRIED), ignore_errors=True)
 
 
-def tie_scripts(env: Path) -> None:
-    """Make them start this environment's Python."""
-    python = str(env / "bin/python")
+def tie_scripts(env: Path, interpreter: Path) -> None:
+    """Make each script start this Python."""
+    python = str(interpreter)
     if len(python) > 120 or re.search(r"\s", python):
         python = f"/bin/sh\n'''exec' {shlex.quote(python)} \"$0\" \"$@\"\n' '''"
     for script in env.glob("bin/*"):

@@ -1,7 +1,8 @@
 """The pytest process that runner.py starts, and the plugin through which it reports.
 
 Its orders are the first line of stdin. Besides the runner's own "start" and "result" it sends
-"variables", "step" (what to blame if it dies outside a test), "progress", "collected" and "done".
+"variables", "tried", "step" (what to blame if it dies outside a test), "progress", "collected"
+and "done".
 """
 
 import faulthandler
@@ -11,6 +12,7 @@ import math
 import os
 import signal
 import sys
+import tempfile
 import time
 import traceback
 from contextlib import redirect_stderr
@@ -198,7 +200,40 @@ def die_with_runner(events: int) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 
-def run(reporter: Reporter, arguments: List[str]) -> None:
+def try_apart(reporter: Reporter, trial: str) -> None:
+    """In a copy of this process, so that the tests meet nothing that it imports or starts."""
+    reporter.step("try torch")
+    with tempfile.TemporaryFile() as output:
+        child = os.fork()
+        if not child:
+            status = 1
+            try:
+                for stream in (1, 2):
+                    os.dup2(output.fileno(), stream)
+                exec(trial, {})
+                status = 0
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(status)
+        ending = os.waitpid(child, 0)[1]
+        output.seek(0)
+        said = output.read().decode(errors="replace")[-100000:]
+    status = -os.WTERMSIG(ending) if os.WIFSIGNALED(ending) else os.WEXITSTATUS(ending)
+    reporter.send("tried", status=status, output=said)
+
+
+def add_tools(release: Path) -> None:
+    """Only after the trial, or what pytest needs could hide what the environment lacks."""
+    for tools in release.glob("tools/env/lib/*/site-packages"):
+        own = release / tools.relative_to(release / "tools")
+        (own / "tools.pth").write_bytes(os.fsencode(tools))
+        if str(tools) not in sys.path:
+            after_own = [os.path.realpath(each) for each in sys.path].index(str(own.resolve())) + 1
+            sys.path.insert(after_own, str(tools))  # And so before the system's own pytest.
+
+
+def run(reporter: Reporter, orders: Dict[str, Any]) -> None:
     reporter.step("import torch")
     try:
         import torch
@@ -206,9 +241,13 @@ def run(reporter: Reporter, arguments: List[str]) -> None:
         message = f"torch cannot be imported: {str(error) or repr(error)}"
         reporter.fail_every_suite("import torch", "import-failed", message, traceback.format_exc())
         return
+    if orders["trial"]:
+        try_apart(reporter, orders["trial"])
+    if orders["release"]:
+        add_tools(Path(orders["release"]))
     package = Path(torch.__file__).parent
     if loads_its_own_libraries(reporter, package):
-        run_pytest(reporter, arguments)
+        run_pytest(reporter, orders["arguments"])
         loads_its_own_libraries(reporter, package)  # Some are loaded at their first use.
 
 
@@ -248,7 +287,7 @@ def main(events: int) -> None:
     os.environ["PYTEST_ADDOPTS"] = orders["addopts"]
     if not reporter.is_users:
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    run(reporter, orders["arguments"])
+    run(reporter, orders)
     reporter.send("done", again=reporter.again)
 
 

@@ -17,7 +17,7 @@ from farm.build.failure import describe
 from farm.catalog import Catalog
 from farm.engine import buildx
 from farm.engine.builder import Builder, engine_faults
-from farm.engine.dockerfile import image_inputs
+from farm.engine.dockerfile import image_inputs, without_compilers
 from farm.engine.log import Display, run_log
 from farm.environment.parcel import destination_of, require_intact
 from farm.errors import InputError, LabError
@@ -199,12 +199,9 @@ def _system_inputs(
     arguments = {
         "STOCK_PACKAGES": " ".join(stock),
         "RUN_PACKAGES": " ".join([*further, *manifest.plan.board_packages, *provided]),
-        # The x86 side has only to install wheels.
-        "HOST_PACKAGES": " ".join(name for name in image.host_packages if _is_python(name)),
-        "HOST_PIP_PACKAGES": "",
     }
     inputs = image_inputs(builder, recipe, cross, display.phase) | python_inputs(recipe, cross)
-    return inputs | installer_inputs(recipe) | buildx.Inputs(arguments)
+    return inputs | without_compilers(image) | installer_inputs(recipe) | buildx.Inputs(arguments)
 
 
 def system_packages(image: Image, sonames: set[str], dev: bool) -> tuple[list[str], list[str]]:
@@ -214,10 +211,6 @@ def system_packages(image: Image, sonames: set[str], dev: bool) -> tuple[list[st
         return list(image.stock_packages), [*image.build_packages, *wanted]
     optional = {*image.compilers, *image.mounted, *image.on_demand.values()}
     return [name for name in image.stock_packages if name not in optional], wanted
-
-
-def _is_python(package: str) -> bool:
-    return bool(re.fullmatch(r"python[\d.]+(-distutils)?", package))
 
 
 def _warn_of_missing_libraries(

@@ -44,7 +44,7 @@ def visit(
         parcel = parcel_of(environment, resolver.catalog, found.pythons)
         with locked(shell, wait) as workspace:
             python = found.pythons.get(environment.python)
-            release = installing.stage(workspace, parcel, python, None, say)[0]["release"]
+            release = installing.stage(workspace, parcel, python, say)[0]
             workspace.run(["mkdir", "output"])
             variables = {
                 "FARM_OUTPUT": str(workspace.folder / "output"),

@@ -1,5 +1,6 @@
 """One board's validation, from connecting to its verdict."""
 
+import threading
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -28,6 +29,7 @@ from farm.model.result import DeviceResult
 from farm.model.target import Target
 from farm.onboard import outputs
 from farm.onboard.releases import members
+from farm.onboard.staging import trial_of
 from farm.selection.specs import prefix_of
 from farm.store import wheels
 from farm.store.results import outputs_folder
@@ -69,6 +71,7 @@ class BoardRun:
 
     def result(self) -> DeviceResult:
         started = time.monotonic()
+        threading.Thread(target=self._read_ahead, daemon=True).start()
         judgement = self._judge()
         result = DeviceResult(
             host=self._device.name,
@@ -84,6 +87,14 @@ class BoardRun:
         )
         self._say(result.verdict)
         return result
+
+    def _read_ahead(self) -> None:
+        """While the board is probed, read the build that its audit will most likely need."""
+        resolver, spec = self._shared.resolver, self._job.spec
+        with suppress(FarmError, OSError):
+            board = resolver.board(spec, None)
+            if not (spec.wheels or self._job.image):
+                bases.contents_of(bases.of_build(resolver.fitting(spec, board)[0], board))
 
     def _judge(self) -> Judgement:
         try:
@@ -199,18 +210,14 @@ class BoardRun:
         room = COMPILING_BYTES * bool({"link", "nan"} & set(job.built_in_suites))
         models = list(map(upload_of, job.model_files))
         try:
-            staged, there = installing.stage(
-                workspace, parcel, python, self._device.gpu, self._say, models, room
-            )
+            release, there = installing.stage(workspace, parcel, python, self._say, models, room)
         finally:
             self._uploaded += workspace.sent_bytes
         if members(description, "libtorch"):
-            libtorch = f"{staged['release']}/libtorch"
-        for_runner = job.for_runner(workspace.folder, staged["release"], libtorch, there)
-        judgement = self._test(workspace, staged["release"], for_runner)
-        if staged["failed_check"] and judgement.verdict in ("passed", "partial"):
-            raise installing.error_in(staged["failed_check"])
-        return judgement
+            libtorch = f"{release}/libtorch"
+        for_runner = job.for_runner(workspace.folder, release, libtorch, there)
+        for_runner["trial"] = trial_of(description, self._device.gpu)
+        return self._test(workspace, release, for_runner)
 
     def _test(self, workspace: Workspace, release: str, for_runner: dict[str, Any]) -> Judgement:
         job = self._job
@@ -235,7 +242,11 @@ class BoardRun:
         checks = attribution.judged_checks(job.spec, self._device, suites, bool(cut))
         timings = map(job.described, collector.timings)
         self._learnt.update(suites=suites, checks=tuple(checks), timings=tuple(timings))
-        return verdict.of_suites(suites, self._device.gpu, cut)
+        judgement = verdict.of_suites(suites, self._device.gpu, cut)
+        # The suites tell better than a failed import whose fault it is.
+        if collector.failed_trial and judgement.verdict in ("passed", "partial"):
+            raise installing.error_in(collector.failed_trial)
+        return judgement
 
     def _say(self, stage: str, detail: str = "") -> None:
         self._shared.on_progress(self._device.name, stage, printable(detail))

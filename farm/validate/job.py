@@ -84,7 +84,7 @@ class Job:
             "libtorch": libtorch,
             "tests": [str(folder / "user" / path.name) for path in self.spec.tests],
             "keyword": self.keyword,
-            "launcher": f"{release}/run",
+            "release": release,
             "pytest_options": user_tests.pytest_options(self.spec.tests),
             "models": [
                 asdict(model)

@@ -27,6 +27,7 @@ class Collector:
         self._planned = 0
         self.running: str | None = None
         self.ended = False
+        self.failed_trial: dict[str, Any] | None = None
         self.timings: list[Timing] = []
         self.noise: list[str] = []
 
@@ -65,6 +66,8 @@ class Collector:
                 self._results[event["suite"]].append(CaseResult.model_validate(event))
                 if event.get("timing") and event["outcome"] == "passed":
                     self.timings.append(Timing.model_validate(event["timing"]))
+            case "failed trial":
+                self.failed_trial = event
             case "file":
                 self.inbox.take(event)
             case "end":

@@ -74,7 +74,7 @@ def _take_over(folder, outcome):
             error = {"code": "install-failed", "message": "pip check failed.", "fix": "Mend it."}
             answer = {"error": error, "status": 1, "output": ""}
         else:
-            answer = {"release": "", "failed_check": None}
+            answer = {"release": ""}
         if "error" in answer:
             raise installing.error_in(answer)
         return answer
