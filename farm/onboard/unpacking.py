@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, List, Mapping
 
 from .processes import run, to_its_end
-from .releases import UNLISTED
+from .releases import LISTING, UNLISTED, read_json
 from .unpacked import COMPILED, CONTENT, PIP_ROLES, TRIED, Shelf, link
 
 # `farm image` installs with these too. Bytecode is made afterwards, on every core.
@@ -30,6 +30,7 @@ for root, wheel in json.loads(sys.argv.pop()).items():
     if status:
         sys.exit(1)
 """
+FEW_FILES = 50  # They are compiled sooner than a process for each core would start.
 WARM_PIP = UNLISTED + "pip"
 ANY_PYTHON = b"#!python\n"
 # pip starts a script with one line, or with three if the path is long or has a space.
@@ -84,7 +85,9 @@ def make_bytecode(shelf: Shelf, wheels: List[str], env: Path) -> None:
         name: shelf.places[name] for name in wheels if not (shelf.places[name] / COMPILED).exists()
     }
     if due:  # A wheel may hold files for other Pythons, so a failure here means nothing.
-        options = ["-I", "-m", "compileall", "-qq", "-j0", "-r99", "-xsite-packages/.+/tests?/"]
+        options = ["-I", "-m", "compileall", "-qq", "-r99", "-xsite-packages/.+/tests?/"]
+        if sum(len(read_json(place / LISTING)) for place in due.values()) > FEW_FILES:
+            options.append("-j0")
         to_its_end(env / "bin/python", *options, *(place / "env/lib" for place in due.values()))
     for name, place in due.items():
         shelf.add(name, place)
