@@ -80,11 +80,12 @@ def install(
     fetch: Optional[Callable[[Path, List[str]], Files]],
     home: str,
     cache: Optional[str] = None,
+    needs: Optional[Json] = None,
     dry_run: bool = False,
 ) -> Json:
     """`fetch` provides the files that it is asked for, and may use the folder that it is given.
 
-    Without it, the answer says which files are needed.
+    Without it, the answer says what the board `needs`, and the next call can be given that.
     """
     say("checking this board")
     board, current = kind_of_board(), prefix / "current"
@@ -103,9 +104,9 @@ def install(
     if dry_run:
         return answer(wanted, had, True)
     shelf = Shelf(Path(cache) if cache else prefix / OWN_SHELF, description)
-    needs = survey(shelf, description)
+    needs = needs or survey(shelf, description)
     if not fetch:
-        return dict(answer(wanted, had, True), **needs)
+        return dict(answer(wanted, had, True), needs=needs)
 
     require_room(prefix, needs["needs_bytes"])
     others = filter(None, (had, summary(prefix / "previous")))
@@ -128,7 +129,7 @@ def install(
     finally:
         shelf.trim(SPARE_BYTES if cache else 0)
         prune(prefix)
-    return answer(wanted, had, True)
+    return dict(answer(wanted, had, True), previous=summary(prefix / "previous"))
 
 
 def _is_broken(current: Path, checked: Path, board: Json) -> bool:

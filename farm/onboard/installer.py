@@ -32,13 +32,8 @@ from .unpacking import Files
 
 
 def install_uploaded(prefix: Path, files: Optional[Dict[str, str]], **request: Any) -> Json:
-    def fetch(_: Path, names: List[str]) -> Files:
-        for name in set(names) - set(files or ()):
-            message = f"The board's unpacked copy of {name} changed during the run."
-            raise Failure(BOARD_FAULT, "upload-damaged", message, "Run it again.")
-        return {name: Path((files or {})[name]) for name in names}
-
-    return install(prefix, fetch=None if files is None else fetch, **request)
+    paths = {name: Path(path) for name, path in (files or {}).items()}
+    return install(prefix, fetch=None if files is None else lambda *_: paths, **request)
 
 
 ACTIONS: Dict[str, Callable[..., Json]] = {

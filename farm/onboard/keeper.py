@@ -13,6 +13,7 @@ import re
 import select
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -103,7 +104,8 @@ def end_run(folder: Path, tag: str) -> None:
 
 
 def remove(folder: Path) -> None:
-    shutil.rmtree(str(folder), ignore_errors=True)
+    if folder.exists():  # For a release's 30,000 files, rm takes a fraction of Python's time.
+        subprocess.run(["rm", "-rf", str(folder)], stderr=subprocess.DEVNULL, check=False)
     for parent, children, _ in os.walk(str(folder)):  # What is left is in read-only folders.
         for child in (Path(parent, name) for name in children):
             with suppress(OSError):

@@ -138,15 +138,15 @@ class _Visit:
             is_one_disk = workspace.disk == self._before.disk  # Hard links stay on their disk.
             cache = workspace.shelf if is_one_disk else None
             ask = partial(ask, workspace, home=workspace.home, cache=cache)
-            if (outcome := self._outcome(needs := ask(files=None))).changed:
-                files, wanted = self._upload(workspace, parcel, needs, is_one_disk), outcome.now
+            if (outcome := self._outcome(answer := ask(files=None))).changed:
+                needs, wanted = answer["needs"], outcome.now
+                files = self._upload(workspace, parcel, needs, is_one_disk)
                 try:
-                    outcome = self._outcome(ask(files=files))
+                    outcome = self._outcome(answer := ask(files=files, needs=needs))
                 except FarmError as error:
                     outcome = self._after_all(error, wanted)
         with suppress(LabError):  # Then the note names one build too many, which is safe.
-            (after,) = glance(self._shell, self._before.path).prefixes
-            places.record_board(store, self._device, after)
+            places.record_board(store, self._device, self._prefix_after(answer))
         return outcome if outcome.error else replace(outcome, requirements=lock)
 
     def roll_back(self, only_from: str) -> Outcome:
@@ -156,6 +156,12 @@ class _Visit:
             if self._rollout.dry_run:
                 raise
             return self._after_all(error, self._before.previous)
+
+    def _prefix_after(self, answer: Any) -> Prefix:
+        if "previous" not in answer:
+            return glance(self._shell, self._before.path).prefixes[0]
+        links = {"current": answer["now"], "previous": answer["previous"]}
+        return Prefix.model_validate(self._before.model_dump() | links)
 
     def _upload(
         self, workspace: Workspace, parcel: Parcel, needs: Any, is_one_disk: bool
