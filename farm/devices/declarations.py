@@ -1,6 +1,5 @@
 """The inventory's keys that say what a board should run, and how those of groups combine."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -99,9 +98,16 @@ def _variables(document: Document, node: yaml.Node) -> dict[str, str]:
             problem = "this is not the name of a variable."
             raise document.error(entry.key, problem, "Write `NAME: value`, with the space.")
         if name in RESERVED:
-            raise document.error(entry.key, f"farm sets {name} itself.", "Take another name.")
-        if "\0" in document.scalar(entry.value, name):
+            problem = f"farm or bash sets {name} itself."
+            raise document.error(entry.key, problem, "Take another name.")
+        if "\0" in (value := document.scalar(entry.value, name)):
             raise document.error(entry.key, f"{name} holds a null character.", "Remove it.")
+        if value and is_empty(entry.value):
+            fix = 'Put the word in quotes, or write "" for an empty value.'
+            raise document.error(entry.key, f"{name} is null, which a variable cannot be.", fix)
+        if re.search(rf"\$\{{?{name}\b", value):
+            problem = f"{name} names itself, and the values of env are not expanded."
+            raise document.error(entry.key, problem, "Extend it in a `setup` script.")
     return {name: document.scalar(entry.value) for name, entry in entries.items()}
 
 
@@ -119,16 +125,20 @@ def _paths(document: Document, node: yaml.Node) -> tuple[Path, ...]:
     return tuple(_path(document, item) for item in items(node) if not is_empty(item))
 
 
-def _named_paths(document: Document, node: yaml.Node) -> tuple[Path, ...]:
+def _named_path(document: Document, node: yaml.Node) -> Path:
     """A link keeps its own name, by which programs know it."""
-    typed = ((item, document.text(item, "A path")) for item in items(node))
-    paths = (document.beside(item, text) for item, text in typed if text)
-    return tuple(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
+    path = document.beside(node, document.text(node, "A path") or "")
+    return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
+
+
+def _named_paths(document: Document, node: yaml.Node) -> tuple[Path, ...]:
+    named = (item for item in items(node) if document.text(item, "A path"))
+    return tuple(dict.fromkeys(_named_path(document, item) for item in named))
 
 
 def _model(document: Document, node: yaml.Node) -> Model:
     if isinstance(node, yaml.ScalarNode):
-        return Model(_path(document, node), None)
+        return Model(_named_path(document, node), None)
     entries = document.mapping(node, "a model")
     for key, entry in entries.items():
         if key not in MODEL_KEYS:
@@ -142,7 +152,7 @@ def _model(document: Document, node: yaml.Node) -> Model:
     if (half := texts.get("half", "no").lower()) not in ("true", "yes", "false", "no"):
         raise document.error(node, f"{half!r} is not valid for half.", "Write true or false.")
     return Model(
-        path=_path(document, entries["path"].value),
+        path=_named_path(document, entries["path"].value),
         inputs=texts.get("inputs") or None,
         data=_path(document, entries["data"].value) if texts.get("data") else None,
         steps=int(steps) if steps else None,

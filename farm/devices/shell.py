@@ -206,7 +206,8 @@ class Shell(ABC):
 
 def script_command(script: str, *arguments: str) -> list[str]:
     """The source travels in the command, so that it needs no file and no disk."""
-    return ["python3", "-I", "-S", "-B", "-c", program(script), *arguments]
+    in_utf_8 = ["env", "LC_ALL=C.UTF-8"]  # Or Python 3.6 takes every name to be ASCII.
+    return [*in_utf_8, "python3", "-I", "-S", "-B", "-c", program(script), *arguments]
 
 
 @cache

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import termios
 import threading
+import time
 import tty
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -18,6 +19,8 @@ import paramiko
 from farm.devices.shell import POLL_SECONDS, Shell, link_lost
 from farm.devices.ssh import SshShell
 from farm.devices.workspace import BLOCK_BYTES
+
+LINGER_SECONDS = 15  # A daemon that the command started may keep its output open.
 
 
 def attach(shell: Shell, arguments: Sequence[str]) -> int:
@@ -75,11 +78,15 @@ def _show_output(channel: paramiko.Channel) -> None:
         (channel.recv_ready, channel.recv, sys.stdout.buffer),
         (channel.recv_stderr_ready, channel.recv_stderr, sys.stderr.buffer),
     )
-    has_ended = False
+    has_ended, heard_at = False, time.monotonic()
     while not has_ended:
-        has_ended = channel.exit_status_ready() and bool(channel.eof_received or channel.closed)
+        if not channel.exit_status_ready():
+            heard_at = time.monotonic()
+        elif channel.eof_received or channel.closed or time.monotonic() > heard_at + LINGER_SECONDS:
+            has_ended = True
         select.select([channel], [], [], POLL_SECONDS)
         for is_ready, receive, stream in streams:
             while is_ready():
                 stream.write(receive(BLOCK_BYTES))
                 stream.flush()
+                heard_at = time.monotonic()

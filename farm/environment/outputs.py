@@ -8,12 +8,18 @@ from farm.model.finding import printable
 from farm.model.result import Output
 from farm.onboard.outputs import MAX_FILES
 
+CUT_SHORT = "it did not arrive whole"
+
 
 class Inbox:
-    """The board chooses the names, so none may lead out of `folder`."""
+    """The board chooses the names, so none may lead out of `folder`.
 
-    def __init__(self, folder: Path, max_bytes: int) -> None:
-        self._folder, self._left = folder, 2 * max_bytes  # Hiding a value can lengthen a file.
+    A file takes its name only once it is whole. Unless it `replaces`, it leaves an older one alone.
+    """
+
+    def __init__(self, folder: Path, max_bytes: int, replaces: bool = True) -> None:
+        self._folder, self._replaces = folder, replaces
+        self._left = 2 * max_bytes  # Hiding a value can lengthen a file.
         self._files: dict[str, Output] = {}
 
     @property
@@ -25,22 +31,22 @@ class Inbox:
         known, inside = self._files.get(name), PurePosixPath(name)
         self._left -= len(data)
         is_too_much = self._left < 0 or (not known and len(self._files) > MAX_FILES)
-        if is_too_much or inside.is_absolute() or ".." in inside.parts:
+        if is_too_much or inside.is_absolute() or ".." in inside.parts or not inside.name:
             raise ValueError(name)
-        if known and known.left_out:
+        if known and known.left_out != CUT_SHORT:
             return
-        if reason := event.get("left_out") or self._write(name, data, "ab" if known else "wb"):
-            self._files[name] = Output(name=name, left_out=reason)
-        else:
-            size = len(data) + (known.bytes if known else 0)
-            self._files[name] = Output(name=name, path=self._folder / name, bytes=size)
-
-    def _write(self, name: str, data: bytes, mode: str) -> str | None:
-        """Returns why it could not."""
+        self._files[name] = Output(name=name, left_out=event.get("left_out", CUT_SHORT))
+        path = self._folder / name
+        partial = path.with_name(f".{path.name}.partial")
         try:
-            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (self._folder / name).open(mode) as file:
-                file.write(data)
+            if "data" in event:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with partial.open("ab" if known else "wb") as file:
+                    file.write(data)
+            elif "left_out" not in event:
+                is_kept = path.exists() and not self._replaces
+                path = partial.replace(f"{path}.failed" if is_kept else path)
+                self._files[name] = Output(name=name, path=path, bytes=path.stat().st_size)
         except OSError as error:
-            return f"it cannot be written to {self._folder}: {error.strerror}"
-        return None
+            reason = f"it cannot be written to {self._folder}: {error.strerror}"
+            self._files[name] = Output(name=name, left_out=reason)

@@ -115,7 +115,7 @@ def install(
         release = new_release(prefix, description)
         python = board["pythons"].get(description["python"])
         files = fetch(release / "sent", needs["lacking"])
-        stage(release, description, shelf, files, python, home, lasts=True)
+        stage(release, description, shelf, files, python, home)
         shutil.rmtree(str(release / "sent"), ignore_errors=True)
         say("trying it")
         check(release, description, trial_of(description, board["gpu"]))

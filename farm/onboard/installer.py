@@ -123,7 +123,7 @@ def by_hand(path: str, *arguments: str) -> int:
 
 
 if __name__ == "__main__":
-    # Under the C locale, Python 3.6 can print only ASCII.
+    # A path need not be valid UTF-8.
     sys.stdout, sys.stderr = (os.fdopen(n, "w", 1, "utf-8", "surrogateescape") for n in (1, 2))
     if Path(sys.argv[1]).is_file():
         sys.exit(by_hand(*sys.argv[1:]))

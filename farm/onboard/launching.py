@@ -3,12 +3,14 @@
 import re
 import shlex
 from pathlib import Path
-from typing import Optional
+from typing import Optional, Tuple
 
 from .processes import BOARD_FAULT, WRONG_FILES, Failure
 from .releases import Json, write
 
-RESERVED = ("FARM_RELEASE", "FARM_FILES", "FARM_OUTPUT", "FARM_GPU", "FARM_RUN")
+RESERVED: Tuple[str, ...] = ("FARM_RELEASE", "FARM_FILES", "FARM_OUTPUT", "FARM_GPU", "FARM_RUN")
+RESERVED += ("VIRTUAL_ENV", "UID", "EUID", "PPID", "SHELLOPTS", "BASHOPTS", "BASH_VERSINFO")
+IN_THE_RELEASE = re.compile(r"\$(\{)?FARM_(FILES|RELEASE)(?(1)\})(?=/|$)")
 QUIETLY = {"FARM_QUIET_SETUP": "1"}  # A setup script may print a secret.
 SETUP_FAILED, FOREIGN_TORCH = "setup-failed", "foreign-torch"
 
@@ -43,7 +45,7 @@ _farm_holds_torch() {
         LD_LIBRARY_PATH:*) [[ -e $2/libtorch.so || -e $2/libtorch_cpu.so || -e $2/libc10.so ]] ;;
         *:libtorch.so* | *:libtorch_*.so* | *:libc10*.so*) true ;;
         *) false ;;
-    esac
+    esac && [[ $(readlink -f -- "$2") != "$(readlink -f -- "$_farm_release/env")"/* ]]
 }
 
 # It stops if $1 has brought another torch in. Without $1, it takes the caller's torch out.
@@ -99,26 +101,29 @@ exec -- "${_farm_command[@]}"
 
 
 def setup_path(typed: str, home: str) -> str:
+    if IN_THE_RELEASE.match(typed):
+        return typed
     return str(Path(home, re.sub(r"^(~|\$HOME|\$\{HOME\})/+", "", typed)))
 
 
-def _in_bash(typed: str, home: str) -> str:
-    """A script may also be one of the release's own files."""
-    own = re.fullmatch(r"\$(?:FARM_FILES|\{FARM_FILES\})/(.+)", typed)
-    if own:
-        return '"$_farm_release"/files/' + shlex.quote(own.group(1))
-    return shlex.quote(setup_path(typed, home))
+def _in_bash(text: str) -> str:
+    """It stays text, but it may start with one of the release's own folders."""
+    own = IN_THE_RELEASE.match(text)
+    if not own:
+        return shlex.quote(text)
+    folder = '"$_farm_release"' + "/files" * (own.group(2) == "FILES")
+    return folder + shlex.quote(text[own.end() :])
 
 
 def write_launcher(release: Path, description: Json, home: str) -> None:
     """Scripts get the `home` of the login that installs, whichever user runs the release."""
     parts = [START]
     if description.get("setup"):
-        paths = (_in_bash(each, home) for each in description["setup"])
+        paths = (_in_bash(setup_path(each, home)) for each in description["setup"])
         parts += [f"export HOME={shlex.quote(home)}\n", *(SOURCE.format(path=p) for p in paths)]
         parts.append(AFTER_SETUP.format(home=shlex.quote(home)))
     for name, value in sorted(description.get("env", {}).items()):
-        parts.append(f"export {shlex.quote(f'{name}={value}')}\n")
+        parts.append(f"export {shlex.quote(name)}={_in_bash(value)}\n")
     if description.get("env"):
         parts.append('_farm_guard "The inventory\'s env"\n')
     write(release / "run", "".join([*parts, END]), mode=0o755)

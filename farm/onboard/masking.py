@@ -1,12 +1,15 @@
 """Keeps the values that `setup` and `env` give out of everything that leaves a board."""
 
+import json
 import os
 import re
 from typing import Dict, Iterator, List, Mapping, Set, Tuple
+from urllib.parse import quote
 
 # `run` and bash set these.
 UNTOLD = re.compile(r"FARM_(RELEASE|FILES)|VIRTUAL_ENV|PYTHONNOUSERSITE|HOME|(OLD)?PWD|SHLVL|_")
 SHORTEST = 4  # A shorter value, such as 7, is hidden only after its name.
+PLAIN_WORDS = ("true", "false", "none", "null")  # And so are these.
 PIECE = 8  # pytest shortens and escapes long values, so any piece of this length is hidden.
 
 Span = Tuple[int, int, str]
@@ -30,12 +33,15 @@ class Mask:
                     self._add(name, part)
 
     def _add(self, name: str, value: str) -> None:
-        if len(value) < SHORTEST:
+        if len(value) < SHORTEST or value.lower() in PLAIN_WORDS:
             self._short.add((name, value))
             return
-        self._values[value] = name
+        lines = (line for line in value.splitlines() if len(line) >= PIECE)
+        for form in (value, json.dumps(value)[1:-1], repr(value)[1:-1], quote(os.fsencode(value))):
+            self._values[form] = name
         # The pieces of a path or a function would hide other paths and plain words.
         if not (os.path.lexists(value) or name.startswith("BASH_FUNC_")):
+            self._values.update(dict.fromkeys(lines, name))
             for start in range(len(value) - PIECE + 1):
                 self._pieces[value[start : start + PIECE]] = name
 
@@ -54,7 +60,9 @@ class Mask:
 
     def _spans(self, text: str, pieces: bool) -> Iterator[Span]:
         for value, name in self._values.items():
-            for found in re.finditer(re.escape(value), text):
+            # A few characters inside a longer word or number are there by chance.
+            alone = rf"(?<![^\W_])(?<!\d\.){re.escape(value)}(?![^\W_]|\.\d)"
+            for found in re.finditer(re.escape(value) if len(value) >= PIECE else alone, text):
                 yield found.start(), found.end(), name
         for name, value in self._short:
             named = rf"\b{re.escape(name)}['\"]?\s*[=:]\s*['\"]?({re.escape(value)})(?!\w)"

@@ -1,6 +1,7 @@
 """Sends the files that tests or a shell have left in $FARM_OUTPUT. `outputs.py FOLDER MAX_BYTES`.
 
 {"event": "file", "name", "data"}        the next part of a file, in base64
+    {"event": "file", "name"}                the file is whole
 {"event": "file", "name", "left_out"}    why a file is not sent
 """
 
@@ -11,7 +12,7 @@ import os
 import stat
 import sys
 from pathlib import Path
-from typing import BinaryIO, Dict, Iterator, Optional
+from typing import BinaryIO, Dict, Iterator, Optional, Set
 
 from .masking import Mask
 
@@ -22,12 +23,15 @@ PART_BYTES = 3 << 16
 
 def events(folder: Path, max_bytes: int, mask: Optional[Mask]) -> Iterator[Dict[str, str]]:
     """The smallest go first, so that one large file does not cost all the others."""
-    paths = (Path(parent, name) for parent, _, names in os.walk(str(folder)) for name in names)
+    paths = (Path(parent, name) for parent, _, own in os.walk(str(folder)) for name in own)
     found = sorted((path.lstat().st_size, path) for path in paths)
     left = max_bytes
+    names: Set[str] = set()
     for size, path in found[:MAX_FILES]:
         name = str(path.relative_to(folder))
-        event = {"event": "file", "name": mask.text(name) if mask else name}
+        name = mask.text(name, pieces=False) if mask else name
+        event = {"event": "file", "name": f"{name}.{len(names)}" if name in names else name}
+        names.add(event["name"])
         if not stat.S_ISREG(path.lstat().st_mode) or not os.access(str(path), os.R_OK):
             yield dict(event, left_out="it is not a plain file that can be read")
         elif size > left:
@@ -53,6 +57,7 @@ def _parts(path: Path, size: int, mask: Optional[Mask]) -> Iterator[Dict[str, st
             source, size = io.BytesIO(data), len(data)
         for _ in range(0, size or 1, PART_BYTES):
             yield {"data": base64.b64encode(source.read(PART_BYTES)).decode()}
+        yield {}
 
 
 if __name__ == "__main__":

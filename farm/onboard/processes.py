@@ -2,6 +2,7 @@
 
 import errno
 import os
+import select
 from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from typing import Any, Dict, Tuple
 
@@ -36,9 +37,23 @@ def to_its_end(*command: Any, **variables: str) -> Tuple[int, str]:
     """After Ctrl-C the child is waited for too, or its release would still seem to be in use."""
     words, env = [str(word) for word in command], dict(variables_of_steps(), **variables)
     child = Popen(words, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, cwd="/", env=env)
+    assert child.stdout
+    output, has_ended = b"", False
     try:
-        output = child.communicate()[0]
+        # A daemon that a setup script started may keep the pipe open, so its end is not awaited.
+        while True:
+            if select.select([child.stdout], [], [], 0 if has_ended else 0.5)[0]:
+                part = os.read(child.stdout.fileno(), 1 << 16)
+                if not part:
+                    break
+                output += part
+            elif has_ended:
+                break
+            else:
+                has_ended = child.poll() is not None
+        child.wait()
     finally:
+        child.stdout.close()
         child.kill()
         child.wait()
     return child.returncode, output.decode("utf-8", "replace")

@@ -35,24 +35,21 @@ for wheel in wheels:
             sys.exit("%s %s needs %s%s, and the environment has %s." % what)
 """
 TELL_VARIABLES = "import json, os; print('@variables', json.dumps(dict(os.environ)), flush=True)"
+# These have no assert, which PYTHONOPTIMIZE in the user's `env` would turn off.
+KERNEL = "if (torch.ones(3, device='cuda') * 2).sum().item() != 6: raise SystemExit('a wrong sum')"
 FOREIGN = "With `setup` and `env`, Python imports another torch than the release's."
 REQUIRE_ORIGIN = """\
 import importlib.util
-assert os.path.realpath(importlib.util.find_spec("torch").origin).startswith({!r}), {!r}"""
+if not os.path.realpath(importlib.util.find_spec("torch").origin).startswith({!r}):
+    raise SystemExit({!r})"""
 
 
 def stage(
-    release: Path,
-    description: Json,
-    shelf: Shelf,
-    files: Files,
-    python: Optional[str],
-    home: str,
-    lasts: bool,
+    release: Path, description: Json, shelf: Shelf, files: Files, python: Optional[str], home: str
 ) -> None:
     """Fill the empty folder `release`. `files` are those that the shelf lacks.
 
-    Without the board's `python`, the environment's own is used. A release that `lasts` gets all its
+    Without the board's `python`, the environment's own is used. A release that lasts gets all its
     bytecode now. Any other compiles only what it imports.
     """
     say("unpacking")
@@ -65,7 +62,7 @@ def stage(
     run("Making the environment", *venv, "--prompt=farm-torch", release / "env", blames_files=False)
     say("installing " + ", ".join(map(" ".join, description["packages"].items())))
     unpack_wheels(shelf, files, release / "env")
-    if lasts:
+    if shelf.lasts:
         make_bytecode(shelf, members(description, "wheels"), release / "env")
     add_wheels(release, members(description, "wheels"), shelf, release / "env/bin/python")
     if members(description, "wheels"):
@@ -102,7 +99,7 @@ def trial_of(description: Json, has_gpu: bool) -> str:
     """Python code that imports each package of the build and, on a GPU, runs a kernel."""
     lines = [f"import {module}" for module in _modules(description)]
     if description.get("cuda_archs") and has_gpu:
-        lines.append("assert (torch.ones(3, device='cuda') * 2).sum().item() == 6, 'a wrong sum'")
+        lines.append(KERNEL)
     return "\n".join(lines)
 
 

@@ -17,7 +17,7 @@ from .unpacked import SPARE_BYTES, Shelf
 
 
 def prepare(_: Path, description: Json, cache: str) -> Json:
-    return survey(Shelf(Path(cache), description), description)
+    return survey(Shelf(Path(cache), description, lasts=False), description)
 
 
 def try_out(
@@ -32,10 +32,10 @@ def try_out(
 
     The rest of an install's check is left to worker.py, which has to import torch anyway.
     """
-    release, shelf = new_release(prefix, description), Shelf(Path(cache), description)
+    release, shelf = new_release(prefix, description), Shelf(Path(cache), description, lasts=False)
     paths = {name: Path(path) for name, path in files.items()}
     try:
-        stage(release, description, shelf, paths, python, home, lasts=False)
+        stage(release, description, shelf, paths, python, home)
         tools = members(description, "tools")
         add_wheels(release / "tools", tools, shelf, release / "env/bin/python")
     finally:

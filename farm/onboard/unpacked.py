@@ -6,6 +6,7 @@ A release gets hard links and copies from here, so it needs the shelf no more on
 """
 
 import os
+import re
 import shutil
 import stat
 from contextlib import suppress
@@ -25,8 +26,9 @@ SPARE_BYTES = 4 << 30  # What the upload cache's shelf keeps for other environme
 
 
 class Shelf:
-    def __init__(self, folder: Path, description: Json) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, description: Json, lasts: bool = True) -> None:
+        """It fills a release that `lasts`, or else one for a single validation or shell."""
+        self.folder, self.lasts = folder, lasts
         self.places: Dict[str, Path] = {}
         for name, digest in description["sha256"].items():
             role = name.partition("/")[0]
@@ -47,7 +49,8 @@ class Shelf:
         """`tree` is moved here, unless it is here already."""
         list_files(tree, with_bytecode=True)
         for member, (size, _) in read_json(tree / LISTING).items():
-            facts = os.lstat(f"{tree}/{member}") if _is_linked(name, member, size) else None
+            is_shared = name.startswith("libtorch/") or _is_linked(name, member, size, lasts=True)
+            facts = os.lstat(f"{tree}/{member}") if is_shared else None
             if facts and stat.S_ISREG(facts.st_mode):
                 (tree / member).chmod(facts.st_mode & ~0o222)
         if not self.places[name].exists():  # Two of the user's files may be the same.
@@ -65,7 +68,7 @@ class Shelf:
                 (folder / parent).mkdir(parents=True, exist_ok=True)
                 made.add(parent)
             try:
-                (link if _is_linked(name, member, size) else copy)(source, target)
+                (link if _is_linked(name, member, size, self.lasts) else copy)(source, target)
             except FileExistsError:  # Two packages have it. As with pip, the later one wins.
                 Path(target).unlink()
                 copy(source, target)
@@ -79,6 +82,7 @@ class Shelf:
         ):
             kept = place / TRIED / parent
             kept.mkdir(parents=True, exist_ok=True)
+            drop_cut_bytecode(kept.glob("*.pyc"))
             with suppress(FileExistsError):
                 (release / parent / "__pycache__").symlink_to(kept)
 
@@ -86,7 +90,9 @@ class Shelf:
         """The room that a new release takes for a file that is here."""
         listed = read_json(self.places[name] / LISTING).items()
         return sum(
-            size + 4096 for member, (size, _) in listed if not _is_linked(name, member, size)
+            size + 4096
+            for member, (size, _) in listed
+            if not _is_linked(name, member, size, self.lasts)
         )
 
     def trim(self, spare_bytes: int, is_in_use: bool = False) -> None:
@@ -112,10 +118,20 @@ def _sizes(places: Iterable[Path]) -> Dict[Path, int]:
     return {p: 1 + sum(size for size, _ in read_json(p / LISTING).values()) for p in places}
 
 
-def _is_linked(name: str, member: str, size: int) -> bool:
-    """The user's `files` are always copied, since programs save weights over them."""
-    is_shared = size >= LINKED_BYTES or member.endswith(LINKED_SUFFIXES)
-    return is_shared and not name.startswith("files/")
+def _is_linked(name: str, member: str, size: int, lasts: bool) -> bool:
+    """Programs save weights over the user's `files`, and a test may write over any data."""
+    if name.startswith("files/"):
+        return False
+    if size < LINKED_BYTES:
+        return member.endswith(LINKED_SUFFIXES)
+    return lasts or name.startswith("tools/") or bool(re.search(r"\.(so[.\d]*|a|pyc|h)$", member))
+
+
+def drop_cut_bytecode(files: Iterable[Path]) -> None:
+    """On a full disk, Python keeps the blocks that it could write, and later fails on them."""
+    for file in files:
+        if not file.stat().st_size % 1024:
+            file.unlink()
 
 
 def link(source: str, target: str) -> None:

@@ -1,5 +1,6 @@
 """Unpacks an environment's files onto the shelf. The board needs no pip, ensurepip or distutils."""
 
+import errno
 import json
 import os
 import re
@@ -10,8 +11,17 @@ from pathlib import Path
 from typing import Any, Callable, Dict, List, Mapping
 
 from .processes import run, to_its_end
-from .releases import LISTING, UNLISTED, read_json
-from .unpacked import COMPILED, CONTENT, PIP_ROLES, TRIED, Shelf, link
+from .releases import LISTING, UNLISTED, changed_file, list_files, read_json
+from .unpacked import (
+    COMPILED,
+    CONTENT,
+    LINKED_BYTES,
+    PIP_ROLES,
+    TRIED,
+    Shelf,
+    drop_cut_bytecode,
+    link,
+)
 
 # `farm image` installs with these too. Bytecode is made afterwards, on every core.
 PIP_FLAGS = ("--quiet", "--no-index", "--no-deps", "--no-compile", "--no-warn-script-location")
@@ -71,11 +81,13 @@ def unpack_wheels(shelf: Shelf, files: Files, env: Path) -> None:
         run("pip install", *command, blames_files=True, **_with_pip(shelf, files, scratch))
         for name, tree in trees.items():
             tree.mkdir(parents=True)
-            (roots[name] / env.relative_to("/")).rename(tree / "env")
+            (roots[name] / os.path.normpath(str(env)).lstrip("/")).rename(tree / "env")
             for script in tree.glob("env/bin/*"):
                 _replace_start(script, PIPS_START.match, ANY_PYTHON)
             shelf.add(name, tree)
         if Path(scratch, "pip").exists():  # It has the bytecode of all that an install needs.
+            drop_cut_bytecode(Path(scratch, "pip").rglob("*.pyc"))
+            list_files(Path(scratch, "pip"), with_bytecode=True)
             Path(scratch, "pip").rename(shelf.places[_pip(shelf)] / WARM_PIP)
 
 
@@ -90,7 +102,10 @@ def make_bytecode(shelf: Shelf, wheels: List[str], env: Path) -> None:
             options.append("-j0")
         to_its_end(env / "bin/python", *options, *(place / "env/lib" for place in due.values()))
     for name, place in due.items():
+        drop_cut_bytecode(place.glob("env/**/__pycache__/*.pyc"))
         shelf.add(name, place)
+        if shutil.disk_usage(str(place)).free < LINKED_BYTES:  # Then some of it may be missing.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         (place / COMPILED).touch()
         shutil.rmtree(str(place / TRIED), ignore_errors=True)
 
@@ -119,12 +134,16 @@ def _replace_start(script: Path, find: Callable[[bytes], Any], start: bytes) -> 
 def _with_pip(shelf: Shelf, files: Files, scratch: str) -> Dict[str, str]:
     """The variables under which a bare Python finds the environment's own pip."""
     pip = _pip(shelf)
+    place, variables = shelf.places[pip], {"TMPDIR": scratch}
     if pip in files:
         shutil.unpack_archive(str(files[pip]), f"{scratch}/pip", "zip")
-    place = shelf.places[pip]
+    else:
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
+        if not read_json(place / WARM_PIP / LISTING) or changed_file(place / WARM_PIP):
+            shutil.rmtree(str(place / WARM_PIP), ignore_errors=True)
     path = [Path(scratch, "pip"), place / WARM_PIP, *place.glob("env/lib/*/site-packages")]
     path += [place for name, place in shelf.places.items() if name.startswith("distutils/")]
-    return {"PYTHONPATH": ":".join(map(str, path)), "TMPDIR": scratch}
+    return dict(variables, PYTHONPATH=":".join(map(str, path)))
 
 
 def _pip(shelf: Shelf) -> str:

@@ -26,7 +26,7 @@ from farm.paths import expand_home
 _SCRIPT = """\
 #!/bin/sh
 # Run `sh THIS-FILE` on the board. `--help` lists the options; `unzip -l` lists the contents.
-exec python3 -I -B - "$0" "$@" <<'END_OF_INSTALLER'
+exec env LC_ALL=C.UTF-8 python3 -I -B - "$0" "$@" <<'END_OF_INSTALLER'
 {installer}END_OF_INSTALLER
 """
 

@@ -17,6 +17,7 @@ from farm.environment import installing
 from farm.environment.outputs import Inbox
 from farm.environment.parcel import parcel_of
 from farm.environment.resolver import Resolver
+from farm.errors import LabError
 from farm.model.board import Device
 from farm.model.result import Output
 from farm.model.spec import Spec
@@ -54,7 +55,11 @@ def visit(
             }
             say(f"in environment {environment.id}", "")
             line = workspace.at_home([f"{release}/run", *(command or INTERACTIVE)], variables)
-            return terminal.attach(shell, line), _fetch(workspace, output)
+            code = terminal.attach(shell, line)
+            # A shell's own exit code is only that of the last thing typed.
+            inbox = Inbox(output, MAX_OUTPUT_BYTES, replaces=not (command and code))
+            is_whole = _fetch(workspace, inbox) and all(file.path for file in inbox.files)
+            return code or (0 if is_whole else LabError.exit_code), inbox.files
 
 
 def _without_absent_models(spec: Spec) -> Spec:
@@ -64,11 +69,10 @@ def _without_absent_models(spec: Spec) -> Spec:
     return replace(spec, model_files=tuple(filter(Path.exists, spec.model_files)))
 
 
-def _fetch(workspace: Workspace, folder: Path) -> tuple[Output, ...]:
-    inbox = Inbox(folder, MAX_OUTPUT_BYTES)
+def _fetch(workspace: Workspace, inbox: Inbox) -> bool:
     command = script_command("outputs", "output", str(MAX_OUTPUT_BYTES))
     with closing(workspace.start(command)) as process:
         for line in process.lines(float("inf")):
             with suppress(ValueError, KeyError, TypeError):  # A login may print anything.
                 inbox.take(json.loads(line))
-    return inbox.files
+        return not process.finish(float("inf")).code

@@ -41,7 +41,10 @@ def spec_of(device: Device, flags: Spec) -> Spec:
         declared_files=device.requirements or (),
         system_site_packages=flags.system_site_packages or device.system_site_packages,
         tests=tuple(dict.fromkeys(map(Path.resolve, (*flags.tests, *(device.tests or ()))))),
-        models=(*flags.models, *(each for each in device.models or () if each.path not in models)),
+        models=(
+            *flags.models,
+            *(each for each in device.models or () if each.path.resolve() not in models),
+        ),
         prefix=prefix_of(device, flags.prefix),
         files=device.files or (),
         model_files=tuple(dict.fromkeys(model.path for model in device.models or ())),

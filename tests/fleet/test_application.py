@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from farm.devices import inventory
+from tests.release.making import PYTHON
 from tests.release.tools import run
 from tests.support.sshd import wait_until
 from tests.validate.samples import tiny_wheel
@@ -29,6 +30,8 @@ def test_good(record_property):
 def test_writes():
     for path in (files / "weights/a.bin", files / "weights/large.bin", ballast.__file__):
         open(path, "a").write("#")
+    (data := pathlib.Path(ballast.__file__).with_name("ballast")).chmod(0o644)
+    data.write_text("forced")
 """
 LEAKING = "import os\ndef test_bad(): assert os.environ['TOKEN'] == os.environ['MODE']"
 
@@ -145,13 +148,40 @@ def test_a_bad_setup_is_named_and_counts_against_no_build(robot):
     assert robot.farm("builds", "first", "--json").json["validation"]["state"] == "passed"
 
     shutil.make_archive(robot.home / "zipped", "zip", robot.home / "other")
-    script.write_text("export PYTHONPATH=~/zipped.zip")
+    script.write_text("export PYTHONPATH=~/zipped.zip PYTHONOPTIMIZE=1")
     assert board("install", "--unvalidated", code=1)["error"]["code"] == "foreign-torch"
     script.unlink()
     assert board("validate", "--suite=user", code=4)["code"] == "setup-failed"
     script.write_text("export TOKEN=abcd")
     board("validate", "--suite=user")
     assert board("install")["changed"]
+
+
+@pytest.mark.full
+def test_a_cache_that_a_full_disk_or_a_power_cut_damaged_fails_nothing(robot):
+    robot.board("validate", "--suite=user")
+    shelf = robot.home / "a/farm-cache/unpacked"
+    cut = [path for path in shelf.glob("*/.farm-bytecode/**/*.pyc") if path.stat().st_size > 4096]
+    for path in cut:
+        os.truncate(path, 4096)
+    (part_of_pip,) = shelf.glob("*/.farm-pip/pip/_internal/cli/main.py")
+    part_of_pip.write_text("")
+    tiny_wheel(robot.farm.folder, "ballast", source="CHANGED = True")
+    assert (robot.board("validate", "--suite=user")["verdict"], len(cut) > 20) == ("partial", True)
+
+
+@pytest.mark.full
+def test_names_as_people_have_them_on_a_board_with_python_3_6(robot):
+    folder, python = robot.farm.folder, robot.boards["a"].bin / "python3"
+    python.unlink()
+    python.symlink_to(next(Path.home().glob(".pyenv/versions/3.6.*/bin/python")))
+    (python.parent / f"python{PYTHON}").symlink_to(Path(sys.executable).resolve())
+    (folder / "weights/modèle.bin").write_text("poids")
+    (folder / "policy.pt").symlink_to("weights/a.bin")
+    robot.declare("a", env={"SITE": "Zürich"}, models=["policy.pt"], prefix="a/../robot")
+    robot.board("install", "--unvalidated")
+    script = 'cd "$FARM_FILES"; echo $SITE $(cat weights/modèle.bin) $(cat policy.pt)'
+    assert run(robot.prefix / "current/run", "sh", "-c", script) == "Zürich poids one"
 
 
 @pytest.mark.full
@@ -175,7 +205,13 @@ def test_a_bundle_holds_the_application(robot):
     assert robot.board("status")["state"] == "current"
     assert not robot.board("install", f"--bundle={bundle}")["changed"]
     bare = robot.farm(
-        "bundle", "--build=first", "-r", "requirements.txt", "--unvalidated", "--json"
+        "bundle",
+        "--build=first",
+        "-r",
+        "requirements.txt",
+        "--no-interpreter",
+        "--unvalidated",
+        "--json",
     )
     refused = robot.board("install", f"--bundle={bare.json['path']}", code=2)
     assert "lacks the application" in refused["error"]["message"]
@@ -216,7 +252,8 @@ def test_a_shell_runs_a_command_or_takes_a_terminal_and_installs_nothing(robot):
         ({"files": ["weights/a.bin", "other/a.bin"]}, "would both be $FARM_FILES/a.bin"),
         ({"files": ["other"]}, "Git LFS pointer"),
         ({"env": {"A=b": ""}}, "not the name of a variable"),
-        ({"env": {"FARM_FILES": "/x"}}, "farm sets FARM_FILES"),
+        ({"env": {"FARM_FILES": "/x"}}, "sets FARM_FILES"),
+        ({"env": {"PATH": "/opt/bin:$PATH"}}, "PATH names itself"),
     ],
 )
 def test_a_bad_declaration_is_refused_before_any_board_is_asked(robot, declared, said):

@@ -110,7 +110,7 @@ def test_the_rover_through_an_upgrade_a_rollback_a_bundle_and_an_image(farm, dec
         address = "{user}@{address}:{port}".format(**entry)
         keys = f"--identity-file={entry['identity_file']}", f"--known-hosts={entry['known_hosts']}"
         succeed(farm, "devices", "add", "rover-01", address, "--group=rovers", *keys)
-        assert roll_out() == {"torch": "2.6.0+cpu", "rover": "1.0", "planner": "1.0.0"}
+        assert roll_out() == {"torch": "2.6.0", "rover": "1.0", "planner": "1.0.0"}
         assert running() == [("2.6.0", "5")] * 2
 
         replace_in(farm.folder / "inventory.yaml", old, new)

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import os
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -12,8 +14,10 @@ from farm.environment.outputs import Inbox
 from farm.onboard import outputs
 from farm.onboard.launching import refusal_in, write_launcher
 from farm.onboard.masking import Mask
+from farm.onboard.processes import to_its_end
 
 TOKEN = "ghp_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+KEY = 'first "line" of a key\nsecond line'
 
 
 @pytest.fixture
@@ -89,7 +93,9 @@ def test_the_callers_own_torch_is_taken_out(launch, tmp_path):
 def mask():
     before = {"PATH": "/usr/bin", "USER": "nvidia"}
     after = {"PATH": "/r/env/bin:/opt/ros/bin:/usr/bin", "FARM_RELEASE": "/r", "TOKEN": TOKEN}
-    (mask := Mask()).learn(before, before | after | {"PIN": "4711", "DOMAIN": "7"})
+    (mask := Mask()).learn(
+        before, before | after | {"PIN": "4711", "DOMAIN": "7", "GPU": "true", "KEY": KEY}
+    )
     return mask
 
 
@@ -99,6 +105,7 @@ def mask():
         (f"Bearer {TOKEN}.", "Bearer <$TOKEN>."),
         (f"assert '{TOKEN[:12]}...{TOKEN[-13:]}' == 'x'", "assert '<$TOKEN>...<$TOKEN>' == 'x'"),
         ("{'DOMAIN': '7', 'PIN': '4711'}", "{'DOMAIN': '<$DOMAIN>', 'PIN': '<$PIN>'}"),
+        ("PIN 4711, but 0.47112 and 14711 are true", "PIN <$PIN>, but 0.47112 and 14711 are true"),
         ("/opt/ros/bin/ros2", "<$PATH>/ros2"),
         ("7 passed in /usr/bin and /r/env/bin, as nvidia", None),
     ],
@@ -110,7 +117,8 @@ def test_values_are_hidden_and_nothing_else_is(mask, said, sent):
 def test_files_come_back_within_the_limit_and_without_secrets(mask, tmp_path):
     (there := tmp_path / "there/plots").mkdir(parents=True)
     large = bytes(range(256)) * 2000
-    content = {"log.txt": TOKEN.encode(), "dump": b"\0" + TOKEN.encode(), "empty": b""}
+    text = f"{TOKEN} {json.dumps(KEY)}".encode()
+    content = {"log.txt": text, "dump": b"\0" + TOKEN.encode(), "empty": b""}
     for name, data in (content | {"plots/a.png": large, "huge": bytes(10**6)}).items():
         (there.parent / name).write_bytes(data)
     (there.parent / "link").symlink_to("log.txt")
@@ -118,8 +126,39 @@ def test_files_come_back_within_the_limit_and_without_secrets(mask, tmp_path):
     for event in outputs.events(there.parent, 10**6, mask):
         inbox.take(json.loads(json.dumps(event)))
     got = {each.name: each.path and each.path.read_bytes() for each in inbox.files}
-    sent = {"log.txt": b"<$TOKEN>", "empty": b"", "plots/a.png": large}
+    sent = {"log.txt": b'<$TOKEN> "<$KEY>"', "empty": b"", "plots/a.png": large}
     assert got == sent | dict.fromkeys(("dump", "huge", "link"))
+
+
+def test_a_file_replaces_another_only_when_it_is_whole_and_its_command_worked(tmp_path):
+    (tmp_path / "a.pt").write_text("good")
+    part, end = {"name": "a.pt", "data": base64.b64encode(b"new")}, {"name": "a.pt"}
+    for replaces, events, left in (
+        (True, [part], "good"),
+        (False, [part, end], "good"),
+        (True, [part, end], "new"),
+    ):
+        inbox = Inbox(tmp_path, 10, replaces)
+        for event in events:
+            inbox.take(event)
+        assert ((tmp_path / "a.pt").read_text(), bool(inbox.files[0].path)) == (left, end in events)
+
+
+def test_the_releases_own_torch_and_folders_may_be_named(launch):
+    (launch.release / "env/site/torch").mkdir(parents=True)
+    (launch.release / "env/site/torch/__init__.py").touch()
+    env = {"PYTHONPATH": "$FARM_RELEASE/env/site", "MODEL": "${FARM_FILES}/$a b.pt"}
+    got = variables(launch("env", "-0", env=env))
+    assert (got["PYTHONPATH"], got["MODEL"]) == (
+        f"{launch.release}/env/site",
+        f"{launch.release}/files/$a b.pt",
+    )
+
+
+def test_a_step_does_not_wait_for_a_daemon_that_it_started():
+    status, said = to_its_end("sh", "-c", "sleep 600 & echo $!")
+    os.kill(int(said), signal.SIGKILL)  # It raises if the daemon has ended.
+    assert status == 0
 
 
 @pytest.mark.parametrize("name", ["../escaped", "{}/escaped"])
