@@ -53,7 +53,7 @@ def require_loadable(model: Path, torch_version: str, host: str) -> None:
             f"{model} was saved by torch {saver}, which is newer than the torch {torch_version} "
             f"that {host} gets.",
             f"Export it with the board's own torch, as in `farm shell --host {host} -- python "
-            "export.py`, or upgrade the board's torch.",
+            "- < export.py`, or upgrade the board's torch.",
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 import signal
 import subprocess
 import sys
@@ -74,6 +75,7 @@ def test_a_failed_install_leaves_the_previous_one_working(farm):
     middle = len(data) // 2
     for damaged in (data[:middle], data[:middle] + b"flip" + data[middle + 4 :]):
         broken.write_bytes(damaged)
+        shutil.rmtree(board.prefix / "farm-unpacked", ignore_errors=True)  # Or it is not read.
         code, said = board.install(broken)
         assert (code, "damaged or cut short" in said) == (1, True)
     assert (board.build(), board.releases) == ("first", ["first"])

@@ -50,7 +50,7 @@ def refusal(model, torch):
     except InputError as error:
         assert error.code == "model-too-new"
         assert f"torch {torch} that orin gets" in error.message
-        assert "`farm shell --host orin -- python export.py`" in error.fix
+        assert "`farm shell --host orin -- python - < export.py`" in error.fix
         return error.message
     return ""
 
