@@ -36,10 +36,14 @@ def declared(farm):
     return declared
 
 
-def on_the_board(farm, host, script):
+def on_the_board(farm, host, script, *arguments):
     (device,) = inventory.select(farm.folder / "inventory.yaml", hosts=[host])
     with connect(device) as shell:
-        return ask(shell, script)
+        return ask(shell, script, *arguments)
+
+
+def says(farm, host, code):
+    return on_the_board(farm, host, 'farm-torch/current/run python -c "$1"', code)
 
 
 def succeed(farm, *arguments, **options):
@@ -63,8 +67,7 @@ def test_the_arms_from_the_first_build_to_a_rollback(farm, declared):
         succeed(farm, "status", "--check")
 
     def torque():
-        script = "import arm_ops; print(arm_ops.MAX_TORQUE)"
-        return on_the_board(farm, "arm-02", f"farm-torch/current/run python -c '{script}'")
+        return says(farm, "arm-02", "import arm_ops; print(arm_ops.MAX_TORQUE)")
 
     farm.env |= GIT_ENV | {"FARM_CATALOG": stand_ins.catalog(farm.folder)}
     del declared["devices"]["rover-01"], declared["groups"]["rovers"]
