@@ -32,6 +32,7 @@ PYTHON = "farm-torch/current/env/bin/python"
 def test_from_validation_to_rollback_under_a_running_program(farm):
     farm.env |= GIT_ENV | {"FARM_CATALOG": stand_ins.catalog(farm.folder)}
     (farm.folder / "test_rover.py").write_text(CHECK)
+    (farm.folder / "requirements.txt").write_text("einops")  # The build locks them first.
     run(recent_torch(), "-c", MODEL, cwd=farm.folder)
 
     def board(*arguments, code=0):
