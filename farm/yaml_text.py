@@ -61,16 +61,31 @@ def items(node: yaml.Node) -> list[yaml.Node]:
     return node.value if isinstance(node, yaml.SequenceNode) else [node]
 
 
-class Document:
-    """Raises OSError if the file cannot be read. `find_anchors` takes the slower parser."""
+def read_start(path: Path) -> bytes:
+    """All of a file that is within the limit, and enough of any other to show that it is not."""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
 
-    def __init__(self, path: Path, wording: Wording, find_anchors: bool = False) -> None:
+
+class Document:
+    """Raises OSError if the file cannot be read. `find_anchors` takes the slower parser.
+
+    `data` takes the place of the file's contents.
+    """
+
+    def __init__(
+        self, path: Path, wording: Wording, find_anchors: bool = False, data: bytes | None = None
+    ) -> None:
+        data = read_start(path) if data is None else data
+        if len(data) > MAX_BYTES:
+            message = f"{path} is larger than {MAX_BYTES >> 20} MB."
+            raise InputError(wording.code, message, wording.too_large_fix)
         self.path = path
         self.anchored: set[yaml.Node | None] = set()
         self._wording = wording
         self._mappings: dict[tuple[yaml.Node, bool], dict[str, Entry]] = {}
         try:
-            self.root = self._compose(self._bytes(), find_anchors)
+            self.root = self._compose(data, find_anchors)
         except yaml.MarkedYAMLError as error:
             # Not str(error): it quotes the line, which may hold a secret.
             template, fix = wording.bad_syntax
@@ -82,14 +97,6 @@ class Document:
             template, fix = wording.not_text
             message = template.format(path=path, error=error, first_line=str(error).splitlines()[0])
             raise InputError(wording.code, message, fix) from error
-
-    def _bytes(self) -> bytes:
-        with self.path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            message = f"{self.path} is larger than {MAX_BYTES >> 20} MB."
-            raise InputError(self._wording.code, message, self._wording.too_large_fix)
-        return data
 
     def _compose(self, data: bytes, find_anchors: bool) -> yaml.Node | None:
         if find_anchors:

@@ -14,7 +14,7 @@ from farm.devices.address import USER, parse_address, parse_port
 from farm.errors import InputError, suggest
 from farm.model.board import EMULATOR, LOCAL, Device
 from farm.paths import expand_home, state_dir
-from farm.yaml_text import MAX_BYTES, Complaint, Document, Entry, Wording, is_empty
+from farm.yaml_text import Complaint, Document, Entry, Wording, is_empty, read_start
 
 DEFAULT_PATH = Path("inventory.yaml")
 SECTIONS = ("defaults", "groups", "devices")
@@ -46,24 +46,9 @@ Check = Callable[[Device], object]
 Settings = dict[str, Any]
 
 
-class _Document(Document):
-    """Bytes that are read as if they were the file at `path`."""
-
-    def __init__(self, path: Path, data: bytes) -> None:
-        self._data = data
-        super().__init__(path, _WORDING, find_anchors=True)
-
-    def _bytes(self) -> bytes:
-        if len(self._data) > MAX_BYTES:
-            message = f"{self.path} is larger than {MAX_BYTES >> 20} MB."
-            raise InputError(_WORDING.code, message, _WORDING.too_large_fix)
-        return self._data
-
-
 def read(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+        return read_start(path)
     except OSError as error:
         raise InputError(
             "no-inventory",
@@ -77,7 +62,7 @@ def load(
 ) -> list[Device]:
     """Every device, in the file's order. An InputError from `check` gets the device's line."""
     path = expand_home(path or DEFAULT_PATH)
-    document = _Document(path, read(path))
+    document = _document(path, read(path))
     if "devices" not in _sections(document):
         message = f"{path} has no `devices:` section."
         raise InputError("bad-inventory", message, f"Add a board with {ADD}.")
@@ -86,7 +71,11 @@ def load(
 
 def parse(path: Path, data: bytes, check: Check | None = None) -> list[Device]:
     """The devices of an inventory that is being written, and may still lack some or targets."""
-    return _devices(_Document(path, data), check, needs_targets=False)
+    return _devices(_document(path, data), check, needs_targets=False)
+
+
+def _document(path: Path, data: bytes) -> Document:
+    return Document(path, _WORDING, find_anchors=True, data=data)
 
 
 def _devices(document: Document, check: Check | None, needs_targets: bool) -> list[Device]:

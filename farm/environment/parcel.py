@@ -55,14 +55,15 @@ def parcel_of(
     python, machine, build = environment.python, environment.machine, environment.build
     require_intact(environment)
     wheels = environment.built_wheels
+    packages = {each.project: str(each.version) for each in map(read_metadata, wheels)}
     facts: dict[str, Any] = {
         "schema": 1,
         **environment.description,
         "build": build.id if build else "wheels",
         "machine": machine,
-        "packages": {each.project: str(each.version) for each in map(read_metadata, wheels)},
+        "packages": packages,
         "modules": [m for wheel in (*wheels, *_farms_own(environment)) for m in _modules(wheel)],
-        "own": own_versions(environment),
+        "own": packages | _own_versions(environment),
         "asked": environment.asked,
         "requirements": [each.model_dump() for each in environment.lock],
     }
@@ -78,14 +79,11 @@ def parcel_of(
     return with_distutils(parcel, destination_of(environment))
 
 
-def own_versions(environment: Environment) -> dict[str, str]:
-    """The build's packages, the requirements that are named by their place, and the programs."""
-    built = {
-        each.project: str(each.version) for each in map(read_metadata, environment.built_wheels)
-    }
+def _own_versions(environment: Environment) -> dict[str, str]:
+    """Of the requirements that are named by their place, and of the programs."""
     locked = {each.name: each.version for each in environment.lock if each.own}
     programs = (file.path for file in environment.files if file.role == "programs")
-    return built | locked | dict(map(project_and_version, programs))
+    return locked | dict(map(project_and_version, programs))
 
 
 def _upload(file: File) -> Upload:

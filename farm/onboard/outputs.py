@@ -1,7 +1,7 @@
 """Sends the files that tests or a shell have left in $FARM_OUTPUT. `outputs.py FOLDER MAX_BYTES`.
 
 {"event": "file", "name", "data"}        the next part of a file, in base64
-    {"event": "file", "name"}                the file is whole
+{"event": "file", "name"}                the file is whole
 {"event": "file", "name", "left_out"}    why a file is not sent
 """
 

@@ -20,10 +20,10 @@ Job (paths are absolute; only `work` is required)
     gpu           false if the board is declared to have none; default true
     libtorch      the unpacked archive's `libtorch` folder; default null, the installed wheel's own
     tests         the user's pytest files or folders, reported as the suite "user"
+    pytest_options  more arguments for those; default none
     keyword       run only the tests that match it, as with pytest's -k; default all
     release       from trying.py: the tests start through its `run`, and get its tools; default null
     trial         Python code that must work before those tools are seen; default none
-    pytest_options  more arguments for those; default none
     models        [{"path", "inputs", "data", "steps", "state", "half"}], reported as the suite
                   "model" and timed by "perf". Only `path` is required; `inputs` and `state` are as
                   the user typed them. See docs/models.md.

@@ -142,7 +142,7 @@ def link(source: str, target: str) -> None:
 
 
 def copy(source: str, target: str) -> None:
-    """It never writes into an existing file. shutil's takes three times as many system calls."""
+    """It never writes into an existing file. It keeps the mode and the times."""
     facts = os.lstat(source)
     if stat.S_ISLNK(facts.st_mode):
         os.symlink(os.readlink(source), target)  # noqa: PTH211
