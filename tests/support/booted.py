@@ -64,7 +64,7 @@ def connect_inside(pid, port):
     """Connects to a port on the loopback that the process `pid` sees."""
 
     def connect():
-        with open(f"/proc/{pid}/ns/net") as network:
+        with Path(f"/proc/{pid}/ns/net").open() as network:
             if ctypes.CDLL(None, use_errno=True).setns(network.fileno(), CLONE_NEWNET):
                 raise OSError(ctypes.get_errno(), "Cannot enter the board's network.")
         return socket.create_connection(("127.0.0.1", port))
