@@ -48,6 +48,8 @@ class _AnchorLoader(yaml.SafeLoader):
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         node = super().compose_node(parent, index)
+        if getattr(event, "tag", None) == "!" and node.value:
+            node.tag = "!"  # YAML would drop it without a trace, and a shell line needs it.
         self._anchored.update(self.anchors.values() if event.anchor else ())
         return node
 

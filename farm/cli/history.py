@@ -18,7 +18,7 @@ def command(
     store_path: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List past validations, newest first.
+    """List past validations and turned-back releases, newest first.
 
     Example: farm history --host orin-nx-01
     """

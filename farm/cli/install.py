@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from farm.catalog import Catalog
 from farm.cli.boards import (
@@ -21,9 +20,8 @@ from farm.cli.common import (
     JsonFlag,
     StoreOption,
     err,
-    out,
-    print_json,
 )
+from farm.cli.install_display import report, say
 from farm.cli.release_options import (
     BuildOption,
     RefreshFlag,
@@ -35,7 +33,9 @@ from farm.cli.release_options import (
 )
 from farm.environment.resolver import Purpose, Resolver
 from farm.model.spec import Spec
-from farm.release.install import Outcome, Rollout, exit_code, install
+from farm.release.board import Rollout
+from farm.release.install import install
+from farm.release.outcome import Outcome, exit_code
 from farm.store import Store
 
 
@@ -56,7 +56,11 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change.")] = False,
     batch: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="N boards at a time, stopping once one fails."),
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="N boards at a time, stopping once one fails. Default with `health`: 1, 2, 4...",
+        ),
     ] = None,
     prefix: PrefixOption = None,
     system_site_packages: SystemSitePackagesFlag = False,
@@ -78,17 +82,14 @@ def command(
     purpose: Purpose = "unvalidated" if unvalidated else "validated"
     flags = Spec(build=build, prefix=prefix, **beyond)
     resolver = Resolver(catalog, Store(store), flags, purpose, refresh)
-    rollout = Rollout(prefix, dry_run, accept_new_keys, batch, wait, _say)
+    rollout = Rollout(resolver.store, prefix, dry_run, accept_new_keys, batch, wait, say)
     outcomes = install(devices, resolver, rollout, file)
     if exit_code(outcomes) and not dry_run:
         options = [("--inventory", inventory), ("--prefix", prefix)]
         options += [("--catalog", folder) for folder in catalogs or ()]
         _say_how_to_undo(outcomes, [f"{word}" for pair in options if pair[1] for word in pair])
-    report(outcomes, "would install" if dry_run else "installed", "already installed", as_json)
-
-
-def _say(host: str, stage: str) -> None:
-    err.print(f"{host}: {stage}")
+    done = "would install" if dry_run else "installed"
+    report(outcomes, done, "already installed", as_json, dry_run)
 
 
 def _say_how_to_undo(outcomes: Sequence[Outcome], options: Sequence[str]) -> None:
@@ -100,48 +101,3 @@ def _say_how_to_undo(outcomes: Sequence[Outcome], options: Sequence[str]) -> Non
     for environment, names in hosts.items():
         words = ["--host", ",".join(names), "--from", environment, *options]
         err.print(f"To undo what was changed: farm rollback {shlex.join(words)}")
-
-
-def report(outcomes: Sequence[Outcome], done: str, idle: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"devices": list(map(_document, outcomes))})
-    else:
-        for outcome in outcomes:
-            _print(outcome, done if outcome.changed else idle)
-    raise typer.Exit(exit_code(outcomes))
-
-
-def _document(outcome: Outcome) -> dict[str, object]:
-    error, had = outcome.error, outcome.had
-    now = None if error else outcome.now
-    return {
-        "host": outcome.host,
-        "ok": not error,
-        "build": now and now.build,
-        "environment": now and now.environment,
-        "path": outcome.path,
-        "changed": outcome.changed,
-        "replaced": had and had.build,
-        "replaced_environment": had and had.environment,
-        "differences": had.changes_to(now) if had and now else [],
-        "requirements": outcome.requirements,
-        "error": error and error.document,
-    }
-
-
-def _print(outcome: Outcome, state: str) -> None:
-    host, now, had = (f"{outcome.host}: ", "bold"), outcome.now, outcome.had
-    if error := outcome.error:
-        is_known = outcome.changed is False
-        said = "not changed. " if is_known else "it may have changed; `farm status` will tell. "
-        out.print(Text.assemble(host, (said, "red"), error.message))
-        out.print(Text.assemble(("  fix: ", "bold"), error.fix))
-        return
-    what = f", build {now.build}, environment {now.environment}" if now else ", no build"
-    if outcome.changed and had and now:
-        what += f", in place of build {had.build}" * (had.build != now.build)
-        changes = had.changes_to(now) or ["another copy of the same files"]
-        what += "".join(f"\n  {change}" for change in changes)
-    out.print(Text.assemble(host, (state, "green"), what))
-    if outcome.path:
-        out.print(f"  to use it there: {shlex.quote(f'{outcome.path}/run')} COMMAND")

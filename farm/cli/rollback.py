@@ -12,8 +12,10 @@ from farm.cli.boards import (
     choose,
 )
 from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, StoreOption
-from farm.cli.install import report
-from farm.release.install import Rollout, roll_back
+from farm.cli.install_display import report, say
+from farm.release.board import Rollout
+from farm.release.install import roll_back
+from farm.store import Store
 
 
 def command(
@@ -33,7 +35,7 @@ def command(
     prefix: PrefixOption = None,
     accept_new_keys: AcceptNewKeysFlag = False,
     inventory: InventoryOption = None,
-    _store: StoreOption = None,  # Not needed, but scripts give it to every command of a roll-out.
+    store: StoreOption = None,
     catalogs: CatalogOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -42,5 +44,6 @@ def command(
     Example: farm rollback --host orin-nx-01
     """
     devices = choose(Catalog.load(catalogs or ()), inventory, hosts, groups, everything)
-    outcomes = roll_back(devices, Rollout(prefix, dry_run, accept_new_keys), only_from)
-    report(outcomes, "would roll back" if dry_run else "rolled back", "left as it is", as_json)
+    rollout = Rollout(Store(store), prefix, dry_run, accept_new_keys, on_stage=say)
+    done = "would roll back" if dry_run else "rolled back"
+    report(roll_back(devices, rollout, only_from), done, "left as it is", as_json, dry_run)

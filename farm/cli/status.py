@@ -32,7 +32,7 @@ from farm.model.spec import Spec
 from farm.release.status import Status, status
 from farm.store import Store
 
-_STYLES = {"current": "green", "differs": "yellow", "missing": "yellow"}
+_STYLES = {"current": "green", "differs": "yellow", "missing": "yellow", "unconfirmed": "yellow"}
 
 
 def command(

@@ -91,7 +91,7 @@ def _facts(build: Manifest) -> dict[str, str]:
 
 def _verdicts(store: Store, *builds: Manifest) -> Iterator[Verdicts]:
     summaries = [results.summary(store, build) for build in builds]
-    old, new = ({run.host: run.verdict for run in each.runs if not run.trial} for each in summaries)
+    old, new = ({run.host: run.verdict for run in _validations(each)} for each in summaries)
     for host in sorted(old | new):
         was_bad, is_bad = (_is_bad(each, host) for each in summaries)
         yield Verdicts(
@@ -99,9 +99,13 @@ def _verdicts(store: Store, *builds: Manifest) -> Iterator[Verdicts]:
         )
 
 
+def _validations(summary: results.Summary) -> list[results.Run]:
+    return [run for run in summary.runs if run.is_a_whole_validation]
+
+
 def _is_bad(summary: results.Summary, host: str) -> bool:
     """A failure in an environment that the board has since left does not count."""
-    last = [run.environment for run in summary.runs if run.host == host and not run.trial][-1:]
+    last = [run.environment for run in _validations(summary) if run.host == host][-1:]
     failures = summary.evidence.failures.get(host, ())
     has_failed = any(each.environment in (None, *last) for each in failures)
     return has_failed or host in summary.evidence.incompatible

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import yaml
 from farm.catalog.switches import as_key
 from farm.errors import suggest
 from farm.model.board import Model
+from farm.model.rollout import MAX_SECONDS
 from farm.onboard.launching import RESERVED
 from farm.yaml_text import Document, is_empty, items
 
 MODEL_KEYS = ("path", "inputs", "data", "steps", "state", "half")
+MAX_LINE = 10_000
 BLOCKS = ("set", "env")  # Each of their entries counts as a setting.
 # These keys are ways to name a torch. Each takes the place of those that it cannot stand beside.
 RIVALS = {
@@ -117,6 +120,28 @@ def _build(document: Document, node: yaml.Node) -> str:
     return text
 
 
+def _shell_line(key: str, document: Document, node: yaml.Node) -> str:
+    """No message shows the line, which may hold a token."""
+    if node.tag.startswith("!") or not isinstance(node, yaml.ScalarNode):
+        problem = f"YAML does not read this as one line of text, which {key} must be."
+        raise document.error(node, problem, "Put it in quotes, or write `|` and lines below it.")
+    if not (line := document.text(node, key)):
+        raise document.error(node, f"{key} is empty.", "Write a command, or `none` for no command.")
+    if "\0" in line or len(line) > MAX_LINE:
+        problem = f"{key} has a null character, or more than {MAX_LINE:,} characters."
+        raise document.error(node, problem, "Put a long script under `files`, and call it.")
+    return line
+
+
+def _seconds(key: str, least: int, document: Document, node: yaml.Node) -> float:
+    text = document.text(node, key) or ""
+    typed = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(?:s|sec|seconds?)?", text, re.ASCII)
+    if not (typed and least <= float(typed[1]) <= MAX_SECONDS):
+        fix = f"Write a number of seconds, from {least} to {MAX_SECONDS}."
+        raise document.error(node, f"{text!r} is not valid for {key}.", fix)
+    return float(typed[1])
+
+
 def _path(document: Document, node: yaml.Node) -> Path:
     return document.beside(node, document.text(node, "A path") or "").resolve()
 
@@ -175,4 +200,8 @@ READERS: dict[str, Callable[[Document, yaml.Node], object]] = {
     "programs": _named_paths,
     "env": _variables,
     "setup": lambda document, node: tuple(document.texts(node, "setup")),
+    "restart": partial(_shell_line, "restart"),
+    "health": partial(_shell_line, "health"),
+    "ready": partial(_seconds, "ready", 1),
+    "watch": partial(_seconds, "watch", 0),
 }

@@ -20,7 +20,7 @@ DEFAULT_PATH = Path("inventory.yaml")
 SECTIONS = ("defaults", "groups", "devices")
 NAME = re.compile(r"\w[\w.-]*")
 NAME_FIX = "Use letters, digits, dots, dashes and underscores."
-NO_JETPACK = "none"  # It cancels a JetPack that the device would inherit.
+NO_JETPACK = "none"  # It cancels what the device would inherit, as it does for a shell line.
 ADD = "`farm devices add NAME ADDRESS`"
 _WORDING = Wording(
     code="bad-inventory",
@@ -206,8 +206,9 @@ def _device(
             entry.key, problem, f"Make them agree, or say it for {name}."
         ) from None
     path = document.path.absolute()
-    if settings.get("jetpack") == NO_JETPACK:
-        del settings["jetpack"]
+    for key in ("jetpack", "restart", "health"):
+        if settings.get(key, "").lower() == NO_JETPACK:
+            del settings[key]
     return Device(**{"name": name, "address": name, "inventory": path, **settings})
 
 

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+import zlib
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,7 @@ from typing import Any, Protocol
 from farm.errors import LabError
 from farm.model.board import Device
 from farm.model.finding import printable
+from farm.onboard.loading import program_of
 
 POLL_SECONDS = 0.25
 KILL_AFTER_SECONDS = 5
@@ -29,16 +31,9 @@ NOT_FOUND = 127
 _INHERITED = re.compile(
     r"HOME|PATH|USER|LOGNAME|LANG|CXX|CUDACXX|(LD|CUDA|NVIDIA|OPENBLAS|OMP|PYENV|QEMU)_\w+"
 )
-_LOADER = """\
+_UNPACKER = """\
 # farm/onboard/{script}.py
-import sys, types
-sys.modules["onboard"] = types.ModuleType("onboard")
-for name, source in {modules!r}:
-    module = sys.modules["onboard." + name] = types.ModuleType("onboard." + name)
-    module.__package__ = "onboard"
-    exec(source, vars(module))
-exec({main!r}, {{"__name__": "__main__", "__package__": "onboard"}})
-"""
+import zlib; exec(zlib.decompress(bytes.fromhex("{packed}")))"""
 
 
 class TransportError(LabError):
@@ -207,21 +202,24 @@ class Shell(ABC):
 def script_command(script: str, *arguments: str) -> list[str]:
     """The source travels in the command, so that it needs no file and no disk."""
     in_utf_8 = ["env", "LC_ALL=C.UTF-8"]  # Or Python 3.6 takes every name to be ASCII.
-    return [*in_utf_8, "python3", "-I", "-S", "-B", "-c", program(script), *arguments]
+    return [*in_utf_8, "python3", "-I", "-S", "-B", "-c", _packed(script), *arguments]
+
+
+def program(script: str) -> str:
+    """A script of farm/onboard and the modules that it imports from there, as one text."""
+    return program_of(script, _source)
 
 
 @cache
-def program(script: str) -> str:
-    """A script of farm/onboard and the modules that it imports from there, as one text."""
-    *modules, (_, main) = _with_imports(script).items()
-    return _LOADER.format(script=script, modules=modules, main=main)
+def _packed(script: str) -> str:
+    """It is short enough for one argument, and has no words for a user's `pkill -f` to match."""
+    return _UNPACKER.format(script=script, packed=zlib.compress(program(script).encode()).hex())
 
 
-def _with_imports(name: str) -> dict[str, str]:
+@cache
+def _source(name: str) -> str:
     path = files("farm").joinpath(f"onboard/{name.replace('.', '/')}.py")
-    source = path.read_text(encoding="utf-8")
-    imported = map(_with_imports, re.findall(r"^from \.([\w.]+) import", source, re.MULTILINE))
-    return {key: text for each in imported for key, text in each.items()} | {name: source}
+    return path.read_text(encoding="utf-8")
 
 
 def answer_in(line: str) -> Any:

@@ -79,6 +79,7 @@ class Workspace:
         self.folder = PurePosixPath(greeting["run"])
         self.disk: int = greeting["disk"]
         self.home: str = greeting["home"]
+        self.keeper_pid: int = greeting["pid"]
         self.shelf = PurePosixPath(greeting["cache"], SHELF)
         self.sent_bytes = 0
         self._environment: dict[str, str] = greeting["environment"]

@@ -40,6 +40,7 @@ def examine(catalog: Catalog, device: Device, accept_new_keys: bool) -> list[Che
             checks.append(fine("connection", f"logged in to {device.address}"))
             checks += judge(catalog, device, probe(shell), _user_facts(shell))
             checks.append(_work_folder(shell))
+            checks += guard(device, **shell.ask("booting"))
     except LabError as error:
         checks.append(fault("board" if checks else "connection", error))
     return checks
@@ -59,6 +60,25 @@ def judge(catalog: Catalog, device: Device, facts: BoardFacts, user: UserFacts) 
         _clock(user),
         _docker(user),
     ]
+
+
+def guard(device: Device, systemd: bool, lingers: bool, cron: bool) -> Iterator[Check]:
+    """Whether the board would go back after a power cut during a watch."""
+    linger = "Run `sudo loginctl enable-linger $USER` on the board."
+    if "--user" in (device.restart or "").split() and not lingers:
+        found = "the user's systemd stops at logout; `farm install` will try to change that"
+        if systemd:
+            yield Advice(name="guard", found=found, fix=linger)
+        else:
+            found = "`restart` needs the user's systemd, and a login does not get one"
+            fix = "Install libpam-systemd, and set `UsePAM yes` for sshd."
+            yield Check(name="guard", ok=False, found=found, fix=fix)
+    elif lingers or cron:
+        means = "a user unit" if lingers else "cron"
+        yield fine("guard", f"{means} turns an unconfirmed release back after a power cut")
+    elif device.service:
+        found = "nothing would turn an unconfirmed release back after a power cut"
+        yield Advice(name="guard", found=found, fix=linger if systemd else "Install cron.")
 
 
 def _user_facts(shell: Shell) -> UserFacts:

@@ -10,12 +10,14 @@ from farm.catalog import Catalog
 from farm.environment.checks import home_of
 from farm.errors import InputError
 from farm.model.board import EMULATOR
-from farm.model.evidence import Failure
+from farm.model.evidence import ROLLOUT, Failure
 from farm.model.spec import Spec
 from farm.onboard.releases import DEFAULT_PREFIX
 from farm.paths import store_dir
 from farm.requirements.solution import Entry
 from farm.store import Store
+
+TRY_AGAIN = "Correct the release, or what its service needs. To try it again, add --unvalidated."
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,13 @@ class Advice:
 
     def to_validate(self, build: str, failure: Failure | None) -> str:
         """A failure is cleared only on its own board, and by the tests or the model that failed."""
+        if failure and failure.test == ROLLOUT:
+            return TRY_AGAIN
         spec = self.spec
         options = [("--prefix", spec.prefix != DEFAULT_PREFIX and spec.prefix)]
         host = failure.host if failure else spec.host or "NAME"
-        return self._command("validate", host, build, [*options, *_undeclared(failure, spec)])
+        command = self._command("validate", host, build, [*options, *_undeclared(failure, spec)])
+        return f"Run `{command}`, or add --unvalidated."
 
     def to_compile(self, entries: Sequence[Entry], build: str | None) -> InputError:
         message = f"These requirements must be compiled first: {', '.join(map(str, entries))}."

@@ -21,6 +21,7 @@ def call(
     where: Shell | Workspace,
     on_stage: Callable[[str], None],
     token: str = "",
+    more_seconds: float = 0,
     **request: object,
 ) -> Any:
     """`token` lets a later connection wait for this very run: see farm/onboard/glance.py."""
@@ -30,7 +31,8 @@ def call(
             on_stage(printable(line.removeprefix(STAGE_MARK)))
 
     command = script_command("installer", f"attempt={token}")
-    done = where.run(command, INSTALL_SECONDS, follow, json.dumps(request, default=str).encode())
+    stdin = json.dumps(request, default=str).encode()
+    done = where.run(command, INSTALL_SECONDS + more_seconds, follow, stdin)
     answers = map(answer_in, reversed(done.output.split("\n")))  # Its stderr may arrive later.
     if not (answer := next(filter(None, answers), None)):
         message = f"The installer ended early: {done.last_line or 'it was killed'}"

@@ -165,7 +165,9 @@ class Resolver:
             evidence = self.evidence(build)
             if not rule.of_build(evidence).is_enough_for(build):
                 continue
-            is_plain = not (demands.is_beyond_the_build or evidence.standing_failures)
+            is_plain = not (
+                demands.is_beyond_the_build or evidence.standing_failures or evidence.turned_back
+            )
             if is_plain or self._assess(build, spec, board, None).environment:
                 yield build
                 if not evidence.incompatible:  # Or some board of this Spec takes an older one.
@@ -319,8 +321,8 @@ class Resolver:
         is_usable = self.purpose == "to compare" and refused.status.state != "failed"
         if is_usable or self.purpose == "unvalidated":
             return self._warn(message)
-        command = self._advice(spec, board).to_validate(refused.build.id, refused.status.failure)
-        raise InputError("not-validated", message, f"Run `{command}`, or add --unvalidated.")
+        fix = self._advice(spec, board).to_validate(refused.build.id, refused.status.failure)
+        raise InputError("not-validated", message, fix)
 
     def _advice(self, spec: Spec, board: Board) -> Advice:
         spec = replace(spec, system_site_packages=board.system_site_packages)

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import AliasChoices, Field
 
 from farm.model.finding import Text
+from farm.model.rollout import Service, Watch
 from farm.model.value import Value
 from farm.onboard.releases import ROLES
 
@@ -57,11 +58,21 @@ class Device(Value):
     env: dict[str, str] | None = Field(default=None, repr=False)
     setup: tuple[str, ...] | None = None
     prefix: str | None = None
+    restart: str | None = Field(default=None, repr=False)
+    health: str | None = Field(default=None, repr=False)
+    ready: float | None = None
+    watch: float | None = None
     inventory: Path | None = Field(default=None, exclude=True)  # The file that lists it.
 
     @property
     def is_local(self) -> bool:
         return self.address == LOCAL
+
+    @property
+    def service(self) -> Service | None:
+        if not (self.restart or self.health):
+            return None
+        return Service(**self.model_dump(include=set(Service.model_fields), exclude_none=True))
 
 
 class Install(Value):
@@ -78,6 +89,7 @@ class Install(Value):
     setup: tuple[Text, ...] = ()
     executables: tuple[Text, ...] = ()
     damage: Text | None = None
+    unhealthy: bool = False  # It failed its watch, and there was nothing to return to.
 
     def changes_to(self, other: "Install") -> list[str]:
         """What differs, for people to read."""
@@ -116,6 +128,7 @@ class Prefix(Value):
     disk: int
     current: Install | None
     previous: Install | None
+    rollout: Watch | None = None  # The latest.
 
     @property
     def builds(self) -> list[str]:

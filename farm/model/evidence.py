@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 
 from farm.model.lock import Lock
 from farm.model.result import PERF, SUITES, Check, DeviceResult
+from farm.model.rollout import RolloutResult
 
-RULE = 4  # Stores cache the evidence, so count this up with any change to this file.
+RULE = 5  # Stores cache the evidence, so count this up with any change to this file.
 INSTALL = "(install)"
+ROLLOUT = "(roll-out)"
 CLEAN_RUN = ""  # It stands among the digests of the checks that have passed.
 
 
@@ -95,6 +97,8 @@ class Evidence:
     suites_with_gpu: dict[str, set[str]] = field(default_factory=dict)
     environments: dict[str, Tried] = field(default_factory=dict)
     last_clean_lock: Lock = ()
+    turned_back: list[Failure] = field(default_factory=list)  # No validation clears these.
+    watches: set[str] = field(default_factory=set)  # The ids of the roll-outs on record.
 
     @property
     def standing_failures(self) -> list[Failure]:
@@ -106,7 +110,7 @@ class Evidence:
         in_order = sorted(self.environments.items(), key=lambda item: item[1].recency)
         tried = [(name, each.asked, each.passed) for name, each in in_order]
         boards = set(self.standing_failures), self.incompatible, self.suites, self.suites_with_gpu
-        return boards, tried, self.last_clean_lock, self.unreadable
+        return boards, tried, self.last_clean_lock, self.unreadable, set(self.turned_back)
 
     def add(self, result: DeviceResult) -> None:
         self.runs += 1
@@ -126,6 +130,21 @@ class Evidence:
                 boards.setdefault(host, set()).update(passed)
         if result.environment:
             self._add_to_environment(result.environment, result)
+
+    def add_rollout(self, result: RolloutResult) -> None:
+        self.watches.add(result.watch.id)
+        self.turned_back = self.turned_back_after(result)
+
+    def turned_back_after(self, result: RolloutResult) -> list[Failure]:
+        """An environment that a board has turned back must be healthy on that board."""
+        environment, hosts = result.watch.environment, {result.host, *result.gone}
+        others = [
+            f for f in self.turned_back if f.environment != environment or f.host not in hosts
+        ]
+        if result.watch.state == "healthy":
+            return others
+        failure = Failure(result.host, result.whereabouts, False, None, "", ROLLOUT, environment)
+        return [*others, failure] if result.watch.counts else self.turned_back
 
     def _add_to_environment(self, environment: str, result: DeviceResult) -> None:
         machine = result.facts.machine if result.facts else "aarch64"

@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -14,7 +15,21 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+# Results repeat the same test names, and cleaning those anew would be most of reading a store.
+@lru_cache(maxsize=1024)
+def _printable_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+@lru_cache(maxsize=16)
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.expandtabs().replace("\r\n", "\n").split("\n")))
+
+
+# What a board says must not steer a terminal or break an XML file.
 Text = Annotated[str, AfterValidator(printable)]
+Line = Annotated[str, AfterValidator(_printable_line)]
+Lines = Annotated[str, AfterValidator(_printable_lines)]
 
 
 class Finding(Value):

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from functools import lru_cache
 from operator import not_
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field, computed_field
+from pydantic import Field, computed_field
 
 from farm.model.board import BoardFacts
-from farm.model.finding import Finding, printable
+from farm.model.finding import Finding, Line, Lines
 from farm.model.lock import Lock
+from farm.model.rollout import RolloutResult
 from farm.model.value import Value
 
 SCHEMA = 1
@@ -21,22 +21,6 @@ PERF = "perf"  # It has no part in the validation status.
 
 Verdict = Literal["passed", "partial", "failed", "incompatible", "unreachable", "error"]
 Outcome = Literal["passed", "failed", "skipped", "error"]  # An error is the lab's fault.
-
-
-# Results repeat the same test names, and cleaning those anew would be most of reading a store.
-@lru_cache(maxsize=1024)
-def _printable_line(text: str) -> str:
-    return printable(" ".join(text.split()))
-
-
-@lru_cache(maxsize=16)
-def _printable_lines(text: str) -> str:
-    return "\n".join(map(printable, text.expandtabs().replace("\r\n", "\n").split("\n")))
-
-
-# What a board says must not steer a terminal or break an XML file.
-Line = Annotated[str, AfterValidator(_printable_line)]
-Lines = Annotated[str, AfterValidator(_printable_lines)]
 
 
 class CaseResult(Value):
@@ -191,6 +175,7 @@ class Validation(Value):
     started: datetime
     devices: tuple[DeviceResult, ...]
     trial: bool = False  # On record, but no part of any validation status.
+    rollout: RolloutResult | None = Field(default=None, exclude_if=not_)  # In place of `devices`.
 
     @property
     def suite_names(self) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from farm.model.board import Model
+from farm.model.rollout import Service
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Spec:
     host: str | None = field(default=None, compare=False)
     inventory: Path | None = None
     gpu: bool = True
+    service: Service | None = field(default=None, compare=False, repr=False)
 
     # What is built.
     target: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from farm.model.evidence import CLEAN_RUN, Evidence, Failure
+from farm.model.evidence import CLEAN_RUN, ROLLOUT, Evidence, Failure
 from farm.model.manifest import Manifest
 from farm.model.result import SUITES, Check
 
@@ -14,6 +14,10 @@ class Status(NamedTuple):
     state: State
     reason: str = ""  # Why it is not "passed".
     failure: Failure | None = None  # The first of those that count against it.
+
+    @property
+    def was_turned_back(self) -> bool:
+        return bool(self.failure and self.failure.test == ROLLOUT)
 
     def is_enough_for(self, build: Manifest) -> bool:
         """A board without a GPU proves a build only if the build has no CUDA."""
@@ -53,6 +57,8 @@ def of_environment(evidence: Evidence, environment: str | None, demands: Demands
     standing = evidence.standing_failures
     if failures := [each for each in standing if each.environment in (None, environment)]:
         return _failed(failures)
+    for each in (each for each in evidence.turned_back if each.environment == environment):
+        return of_turned_back(each)
     tried = evidence.environments.get(environment or "")
     passed = tried.passed.get(demands.kind, {}) if tried else {}
     extras = ["these requirements"] * demands.has_requirements
@@ -66,6 +72,12 @@ def of_environment(evidence: Evidence, environment: str | None, demands: Demands
     if extras and not demands.checks and CLEAN_RUN not in passed:
         return Status("unvalidated", f"no run {with_them} passed on {demands.kind}")
     return Status("passed")
+
+
+def of_turned_back(failure: Failure) -> Status:
+    """It is not "failed", since --unvalidated passes over those and is the way to try it again."""
+    reason = f"environment {failure.environment} was not healthy on {failure.host}"
+    return Status("unvalidated", reason, failure)
 
 
 def for_publishing(evidence: Evidence) -> Status:

@@ -5,22 +5,26 @@ import json
 import os
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Callable, List, Optional, Tuple
 
 from .fit import require_fit, require_room, survey
+from .guarding import Guard
 from .probe import kind_of_board
 from .processes import BAD_INPUT, BOARD_FAULT, Failure, run, say
 from .pruning import adopt, prune
 from .releases import (
     DESCRIPTION,
+    UNHEALTHY,
     Json,
+    Links,
     damage,
     described,
     id_of,
+    links,
     list_files,
     new_release,
-    point,
     settle,
     summary,
     switch,
@@ -34,7 +38,7 @@ SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 OWN_SHELF = "farm-unpacked"  # In the prefix, when there is no upload cache on the same disk.
 
 
-def claim(prefix: Path) -> None:
+def claim(prefix: Path, guard: Guard) -> None:
     """Take the prefix's lock until this process ends, and clear up after any that was killed."""
     for link in (prefix / "current", prefix / "previous"):
         if link.exists() and not link.is_symlink():
@@ -46,6 +50,7 @@ def claim(prefix: Path) -> None:
     except BlockingIOError:
         message = f"Another install into {prefix} is running."
         raise Failure(BOARD_FAULT, "board-busy", message, "Wait for it to end.") from None
+    guard.take_over()
     settle(prefix)
     for link in (prefix / "current", prefix / "previous"):
         adopt(link.resolve())
@@ -60,18 +65,21 @@ def works(release: Path, has_gpu: bool) -> bool:
     return True
 
 
-def activate(prefix: Path, release: Path, keeps_previous: bool) -> None:
+def activate(prefix: Path, wanted: Links, guard: Guard, needs_disk: bool = True) -> Optional[Json]:
+    """Returns the result of the roll-out, if there is a service to guard."""
+    if guard.service:
+        return guard.roll_out(wanted, needs_disk)
     for number in SIGNALS:  # From here on, the answer must say that the board has changed.
         signal.signal(number, signal.SIG_IGN)
-    if keeps_previous or not (prefix / "current").exists():
-        point(prefix / "current", f"releases/{release.name}")
-    else:
-        switch(prefix, release)
-    os.fsync(os.open(str(prefix), os.O_RDONLY))
+    switch(prefix, wanted)
+    return None
 
 
-def answer(now: Optional[Json], had: Optional[Json], changed: bool) -> Json:
-    return {"now": now, "had": had, "changed": changed}
+def answer(
+    now: Optional[Json], had: Optional[Json], changed: bool, rollout: Optional[Json] = None
+) -> Json:
+    """`now` and `changed` say what was tried. `rollout` says whether it was kept."""
+    return {"now": now, "had": had, "changed": changed, "rollout": rollout}
 
 
 def install(
@@ -79,6 +87,7 @@ def install(
     description: Json,
     fetch: Optional[Callable[[Path, List[str]], Files]],
     home: str,
+    guard: Guard,
     cache: Optional[str] = None,
     needs: Optional[Json] = None,
     dry_run: bool = False,
@@ -91,7 +100,7 @@ def install(
     board, current = kind_of_board(), prefix / "current"
     require_fit(description, board)
     if not dry_run:
-        claim(prefix)
+        claim(prefix, guard)
     had = summary(current)
     if description["system_site_packages"] is None:  # Nothing was said, so the board's stays.
         description["system_site_packages"] = bool(had and had.get("system_site_packages"))
@@ -100,7 +109,7 @@ def install(
     if had and is_same and not damage(current) and (dry_run or works(current, board["gpu"])):
         if had["build"] != description["build"] and not dry_run:  # Two builds, the same files.
             write(current / DESCRIPTION, json.dumps(dict(description, serial=had.get("serial", 0))))
-        return answer(wanted, had, False)
+        return answer(wanted, had, False, None if dry_run else _confirm(prefix, guard))
     if dry_run:
         return answer(wanted, had, True)
     shelf = Shelf(Path(cache) if cache else prefix / OWN_SHELF, description)
@@ -124,12 +133,24 @@ def install(
         # Robots lose power.
         run("Writing to the disk", "sync", "--file-system", release, blames_files=False)
         # A release that is broken, or is only being repaired, must not push out `previous`.
-        keeps = (prefix / "previous").exists() and (is_same or _is_broken(current, release, board))
-        activate(prefix, release, bool(keeps))
+        old, older = links(prefix)
+        is_unfit = not old or (current / UNHEALTHY).exists()
+        keeps = is_unfit or (older and (is_same or _is_broken(current, release, board)))
+        rollout = activate(prefix, [release.name, older if keeps else old], guard)
     finally:
         shelf.trim(SPARE_BYTES if cache else 0)
         prune(prefix)
-    return dict(answer(wanted, had, True), previous=summary(prefix / "previous"))
+    done = answer(wanted, had, True, rollout)
+    return done if rollout else dict(done, previous=summary(prefix / "previous"))
+
+
+def _confirm(prefix: Path, guard: Guard) -> Optional[Json]:
+    """The board has the release already, but its service may not be running."""
+    if guard.service:
+        return guard.roll_out(links(prefix))
+    with suppress(FileNotFoundError):
+        (prefix / "current" / UNHEALTHY).unlink()
+    return None
 
 
 def _is_broken(current: Path, checked: Path, board: Json) -> bool:
@@ -140,12 +161,15 @@ def _is_broken(current: Path, checked: Path, board: Json) -> bool:
     return not (is_alike or works(current, board["gpu"]))
 
 
-def roll_back(prefix: Path, only_from: str = "", dry_run: bool = False) -> Json:
+def roll_back(prefix: Path, guard: Guard, only_from: str = "", dry_run: bool = False) -> Json:
     """The two links change places, once the previous release has been seen to work."""
     current, previous = prefix / "current", prefix / "previous"
-    if previous.exists() and not dry_run:
-        claim(prefix)
     had, other = summary(current), summary(previous)
+    if previous.exists() and not dry_run:
+        claim(prefix, guard)
+        if other and had != other and summary(current) == other:  # A guard has just gone back.
+            return answer(other, had, True)
+        had, other = summary(current), summary(previous)
 
     def is_named(found: Optional[Json]) -> bool:
         ids = (found["build"], found["environment"] or "") if found else ()
@@ -157,10 +181,11 @@ def roll_back(prefix: Path, only_from: str = "", dry_run: bool = False) -> Json:
     if not described(previous) or previous.resolve() == current.resolve():
         message = f"There is no previous install in {prefix}."
         raise Failure(BAD_INPUT, "no-previous", message, "Install a build with --build ID.")
-    if not dry_run:
-        check(previous, described(previous), trial_of(described(previous), has_gpu=False))
-        activate(prefix, previous.resolve(), keeps_previous=False)
-    return answer(other, had, True)
+    if dry_run:
+        return answer(other, had, True)
+    check(previous, described(previous), trial_of(described(previous), has_gpu=False))
+    old, older = links(prefix)
+    return answer(other, had, True, activate(prefix, [older, old or older], guard, False))
 
 
 def _age(release: Path) -> Tuple[float, float]:

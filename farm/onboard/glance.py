@@ -2,6 +2,7 @@
 
 `glance.py SETTINGS` (JSON) answers with farm.model.board.BoardState, for each of `prefixes`. With
 `after`, it first waits for the end of the installer that has this token, whose answer was lost.
+With `settled`, it waits for the end of any watch.
 With `thorough`, it looks at every file of the current release.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from .probe import kind_of_board
 from .releases import Json, damage, summary
+from .rollouts import is_locked, latest, pending
 
 
 def is_running(token: str) -> bool:
@@ -24,8 +26,17 @@ def is_running(token: str) -> bool:
     return False
 
 
-def look(typed: str, thorough: bool) -> Json:
+def look(typed: str, thorough: bool, settled: bool = False) -> Json:
     prefix = Path.home() / os.path.expanduser(typed)  # noqa: PTH111
+    while settled and pending(prefix) and is_locked(prefix):
+        time.sleep(0.2)
+    while True:  # A guard may turn the links while they are being read.
+        rollout, found = latest(prefix), _releases(prefix, thorough)
+        if latest(prefix) == rollout:
+            return dict(found, rollout=rollout)
+
+
+def _releases(prefix: Path, thorough: bool) -> Json:
     current = summary(prefix / "current")
     if current and thorough:
         current["damage"] = damage((prefix / "current").resolve())
@@ -41,5 +52,6 @@ if __name__ == "__main__":
     settings = json.loads(sys.argv[1])
     while settings["after"] and is_running(settings["after"]):
         time.sleep(0.2)
-    prefixes = [look(each, settings["thorough"]) for each in settings["prefixes"]]
+    how = settings["thorough"], settings["settled"]
+    prefixes = [look(each, *how) for each in settings["prefixes"]]
     print("\n@farm " + json.dumps(dict(kind_of_board(), prefixes=prefixes)))

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, List, Optional
 
 from .activation import SIGNALS, install, roll_back
+from .guarding import Guard
 from .processes import BOARD_FAULT, INTERRUPTED, WRONG_FILES, Failure
 from .releases import (
     DEFAULT_PREFIX,
@@ -31,14 +32,21 @@ from .trying import prepare, try_out
 from .unpacking import Files
 
 
-def install_uploaded(prefix: Path, files: Optional[Dict[str, str]], **request: Any) -> Json:
+def install_uploaded(
+    prefix: Path, files: Optional[Dict[str, str]], guard: Json, **request: Any
+) -> Json:
     paths = {name: Path(path) for name, path in (files or {}).items()}
-    return install(prefix, fetch=None if files is None else lambda *_: paths, **request)
+    fetch = None if files is None else lambda *_: paths
+    return install(prefix, fetch=fetch, guard=Guard(prefix, **guard), **request)
+
+
+def roll_back_as_asked(prefix: Path, guard: Json, **request: Any) -> Json:
+    return roll_back(prefix, Guard(prefix, **guard), **request)
 
 
 ACTIONS: Dict[str, Callable[..., Json]] = {
     "install": install_uploaded,
-    "rollback": roll_back,
+    "rollback": roll_back_as_asked,
     "prepare": prepare,
     "try": try_out,
 }
@@ -61,7 +69,8 @@ def install_bundle(prefix: Path, path: str, system_site_packages: bool) -> Json:
             description = json.loads(archive.read(DESCRIPTION).decode())
             if system_site_packages:
                 description["system_site_packages"] = True
-            return install(prefix, description, unpack, str(Path.home()))
+            guard = Guard(prefix, description.pop("service", None))
+            return install(prefix, description, unpack, str(Path.home()), guard)
     except (zipfile.BadZipFile, KeyError, EOFError) as error:
         message = f"The bundle is damaged or cut short: {error}."
         raise Failure(WRONG_FILES, "bad-bundle", message, "Copy it again.") from error
@@ -82,17 +91,19 @@ def attempt(action: Callable[..., Json], prefix: Path, **arguments: Any) -> Json
         return Failure(INTERRUPTED, "interrupted", "Interrupted.", "Run it again.").answer
 
 
-def _declared_prefix(bundle: str) -> str:
-    """That of the board for which the bundle was made. A relative one is in the home."""
+def _declared(bundle: str) -> Json:
+    """Its `prefix` and `service` are those of the board for which the bundle was made."""
     with suppress(zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(bundle) as archive:
-        prefix = json.loads(archive.read(DESCRIPTION).decode())["prefix"] or DEFAULT_PREFIX
-        return prefix if prefix.startswith(("/", "~")) else f"~/{prefix}"
-    return DEFAULT_PREFIX
+        return dict(json.loads(archive.read(DESCRIPTION).decode()))
+    return {}
 
 
 def by_hand(path: str, *arguments: str) -> int:
     parser = argparse.ArgumentParser(prog=f"sh {Path(path).name}", description=__doc__)
-    parser.add_argument("--prefix", default=_declared_prefix(path), help="default: %(default)s")
+    declared = _declared(path)
+    usual = declared.get("prefix") or DEFAULT_PREFIX
+    usual = usual if usual.startswith(("/", "~")) else f"~/{usual}"
+    parser.add_argument("--prefix", default=usual, help="default: %(default)s")
     parser.add_argument(
         "--system-site-packages",
         action="store_true",
@@ -104,16 +115,22 @@ def by_hand(path: str, *arguments: str) -> int:
         parser.error("--prefix is empty")
     prefix = Path(os.path.expanduser(options.prefix)).absolute()  # noqa: PTH111
     if options.rollback:
-        done = attempt(roll_back, prefix)
+        done = attempt(roll_back, prefix, guard=Guard(prefix, declared.get("service")))
     else:
         sees_system = options.system_site_packages
         done = attempt(install_bundle, prefix, path=path, system_site_packages=sees_system)
+    rollout = done.get("rollout") or {}
+    if rollout.get("state") == "unhealthy":
+        fix = "Correct the release, or what its service needs on this board."
+        done = Failure(WRONG_FILES, "unhealthy", rollout["message"], fix, rollout["output"]).answer
     if "error" in done:
         said = "{0}\nerror: {message}\nfix: {fix}".format(done["output"], **done["error"])
         print(said.lstrip(), file=sys.stderr)
         return int(done["status"])
     what = "Build {build}, environment {environment},".format(**done["now"])
     print(f"{what} is {'now' if done['changed'] else 'already'} installed.")
+    if rollout:
+        print(rollout["message"])
     current = shlex.quote(str(prefix / "current"))
     print(f"Run:    {current}/run COMMAND")
     print(f"Python: . {current}/env/bin/activate")

@@ -160,7 +160,7 @@ def hold(folder: Path, descriptor: int, settings: Dict[str, Any]) -> None:
         owner = {"token": settings["token"], "who": settings["who"], "pid": os.getpid()}
         (folder / RUN / "owner.json").write_text(json.dumps(dict(owner, since=time.time())))
         answer(run=str(folder / RUN), cache=str(folder / CACHE), tag=tag, home=str(Path.home()),
-               disk=folder.stat().st_dev, environment=environment(),
+               disk=folder.stat().st_dev, environment=environment(), pid=os.getpid(),
                cached=cached_sizes(folder), free=shutil.disk_usage(str(folder)).free)  # fmt: skip
         with suppress(OSError):
             echo_until_silence(settings["silence"])

@@ -1,4 +1,4 @@
-"""Removes the releases and libtorches that no link leads to and that no program is using."""
+"""Removes the releases and libtorches that no link, roll-out or program needs."""
 
 import errno
 import fcntl
@@ -11,6 +11,7 @@ from pathlib import Path
 from .launching import write_launcher
 from .pinning import is_pinned, pin_libtorch, pin_python, retire_libtorch
 from .releases import DESCRIPTION, LIBTORCHES, LISTING, RELEASE_MARK, described, read_json, write
+from .rollouts import PENDING
 
 ADOPTED = ".adopted"  # It holds the id of the boot during which the release was pinned.
 
@@ -30,7 +31,10 @@ def adopt(release: Path) -> None:
 
 def prune(prefix: Path) -> None:
     prefix = prefix.resolve()
+    rollout = read_json(prefix / PENDING)  # It is read first, since a guard may be ending it.
     linked = [(prefix / link).resolve() for link in ("current", "previous")]
+    names = filter(None, rollout.get("before", []) + rollout.get("after", []))
+    linked += [(prefix / "releases" / name).resolve() for name in names]
     for release in prefix.glob(f"releases/{RELEASE_MARK}*"):
         with suppress(OSError):
             if release.resolve() not in linked and not is_in_use(release.resolve()):

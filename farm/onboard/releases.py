@@ -4,6 +4,7 @@ PREFIX/current, PREFIX/previous     links into releases/
 PREFIX/releases/farm-BUILD-.../     run, env/, files/, programs/, libtorch, python/ and, written
                                     last, bundle.json
 PREFIX/farm-libtorch/SHA256/        each libtorch once, for all the releases that have it
+PREFIX/farm-guard/                  the roll-out that is being watched, and the last one
 """
 
 import hashlib
@@ -18,6 +19,7 @@ DEFAULT_PREFIX = "~/farm-torch"
 DESCRIPTION = "bundle.json"
 UNLISTED = ".farm-"
 LISTING = UNLISTED + "files.json"
+UNHEALTHY = UNLISTED + "unhealthy"  # It marks a release that failed its watch and had to stay.
 RELEASE_MARK = "farm-"  # It starts the name of every folder that the installer may remove.
 LIBTORCHES = "farm-libtorch"
 # An interpreter and distutils only stand in where the board lacks its own, so they do not count.
@@ -25,6 +27,7 @@ ROLES = ("wheels", "libtorch", "files", "programs")
 SETTINGS = ("env", "setup", "executables")
 
 Json = Dict[str, Any]
+Links = List[Optional[str]]  # The names of the releases that are current and previous.
 
 
 def id_of(description: Json) -> Optional[str]:
@@ -125,7 +128,8 @@ def summary(link: Path) -> Optional[Json]:
     if "build" not in description and not (link.is_symlink() and _is_ours(release)):
         return None
     build = description.get("build") or release.name.split("-")[1]
-    return dict(description, build=build, environment=id_of(description), release=release.name)
+    found = dict(description, build=build, environment=id_of(description), release=release.name)
+    return dict(found, unhealthy=(release / UNHEALTHY).exists())
 
 
 def _is_ours(release: Path) -> bool:
@@ -141,18 +145,34 @@ def point(link: Path, target: str) -> None:
     fresh.replace(link)
 
 
-def switch(prefix: Path, release: Path) -> None:
-    """Make `release` current, and the current one previous, both in a single step.
+def links(prefix: Path) -> Links:
+    both = prefix / "current", prefix / "previous"
+    return [link.resolve().name if link.exists() else None for link in both]
+
+
+def switch(prefix: Path, wanted: Links) -> None:
+    """Turn both links in a single step.
 
     While it lasts, `previous` leads through `current` to a link inside the release. So one rename
     moves both, and a kill at any moment leaves them true.
     """
-    current, previous = prefix / "current", prefix / "previous"
-    point(current / ".previous", f"../{previous.resolve().name}")
-    point(release / ".previous", f"../{current.resolve().name}")
-    point(previous, "current/.previous")
-    point(current, f"releases/{release.name}")
+    current, release, had = prefix / "current", f"releases/{wanted[0]}", links(prefix)
+    if had[1] != wanted[1]:
+        point(current / ".previous", f"../{had[1] or 'none'}")
+        point(prefix / release / ".previous", f"../{wanted[1] or 'none'}")
+        point(prefix / "previous", "current/.previous")
+    point(current, release)
     settle(prefix)
+    flush(prefix)
+
+
+def flush(path: Path) -> None:
+    """Robots lose power."""
+    descriptor = os.open(str(path), os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def settle(prefix: Path) -> None:

@@ -19,6 +19,7 @@ from farm.errors import ArtifactError, InputError
 from farm.files import CHUNK_BYTES, staged
 from farm.model.board import BoardState
 from farm.model.environment import Environment
+from farm.model.rollout import Service
 from farm.model.spec import Spec
 from farm.onboard.releases import DESCRIPTION
 from farm.paths import expand_home
@@ -32,7 +33,7 @@ exec env LC_ALL=C.UTF-8 python3 -I -B - "$0" "$@" <<'END_OF_INSTALLER'
 
 
 class _Description(BaseModel, extra="allow"):
-    """What the installer needs of bundle.json. An earlier farm wrote none of the last two."""
+    """What the installer needs of bundle.json. An earlier farm wrote none of the last three."""
 
     build: str
     target: str
@@ -45,6 +46,7 @@ class _Description(BaseModel, extra="allow"):
     sha256: dict[str, str]
     l4t: dict[str, bool] = {}
     system_site_packages: bool | None = None
+    service: Service | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None =
         environment.system_site_packages or spec.system_site_packages
     )
     description["prefix"] = spec.prefix
+    if spec.service:
+        description["service"] = spec.service.model_dump()
     description["unvalidated"] = not resolver.chosen(spec, resolver.board(spec, None)).environment
     if path.is_dir() or output.endswith("/"):
         version, python = next(iter(description["packages"].values())), environment.python
@@ -104,7 +108,8 @@ def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState)
     board, sees_system = resolver.board(spec, found), bundle.facts["system_site_packages"]
     if spec.system_site_packages is not None or sees_system is None:
         sees_system = board.system_site_packages
-    parcel = Parcel({**bundle.facts, "system_site_packages": sees_system}, bundle.files)
+    facts = {key: value for key, value in bundle.facts.items() if key != "service"}
+    parcel = Parcel({**facts, "system_site_packages": sees_system}, bundle.files)
     hashes = {file.sha256 for file in parcel.files.values()}
     build = next((each for each in resolver.builds() if each.id == parcel.facts["build"]), None)
     if build and hashes.issuperset(each.sha256 for each in build.artifacts):
@@ -115,6 +120,10 @@ def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState)
             raise InputError("not-validated", message, "Make it again, or add --unvalidated.")
         warnings.warn(message, stacklevel=1)
     return parcel
+
+
+def service_in(bundle: Parcel) -> Service | None:
+    return Service(**bundle.facts["service"]) if bundle.facts["service"] else None
 
 
 def _damaged(path: Path, problem: str) -> ArtifactError:

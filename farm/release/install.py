@@ -1,56 +1,29 @@
 """Installs environments on boards, or turns boards back to their previous release."""
 
-import secrets
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from rich.filesize import decimal
+from typing import TypeVar
 
 from farm.devices.parallel import on_each
-from farm.devices.probe import glance
-from farm.devices.shell import Shell
 from farm.devices.ssh import Network
-from farm.devices.workspace import Workspace, locked
-from farm.environment import application, installing
+from farm.environment import application
+from farm.environment.advice import TRY_AGAIN
 from farm.environment.checks import require_loadable_models
 from farm.environment.parcel import Parcel, parcel_of
 from farm.environment.resolver import Resolver
-from farm.errors import FarmError, InputError, LabError, worst
-from farm.model.board import BoardState, Device, Install, Prefix
-from farm.model.lock import Lock, Locked
-from farm.onboard.releases import DEFAULT_PREFIX
-from farm.release import bundle
+from farm.errors import FarmError, InputError
+from farm.model.board import BoardState, Device
+from farm.onboard.releases import DEFAULT_PREFIX, id_of
+from farm.release import batches, bundle
+from farm.release.board import Rollout, Visit
+from farm.release.outcome import NOT_ATTEMPTED, Outcome
 from farm.selection.specs import prefix_of, spec_of
-from farm.store import Store, places
+from farm.store import places
 
-NOT_ATTEMPTED = "not-attempted"
-ASK_AGAIN_SECONDS = 600  # An installer that has lost its link may still be at work.
-
-
-@dataclass(frozen=True)
-class Rollout:
-    prefix: str | None = None  # In place of the one that each board declares.
-    dry_run: bool = False
-    accept_new_keys: bool = False
-    batch: int | None = None
-    wait: float = 0
-    on_stage: Callable[[str, str], None] = lambda *_: None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    host: str
-    now: Install | None = None
-    had: Install | None = None
-    path: str | None = None
-    changed: bool | None = False  # None if the board could not be asked afterwards.
-    error: FarmError | None = None
-    requirements: Lock = ()
+T = TypeVar("T")
 
 
 def install(
@@ -68,29 +41,10 @@ def install(
     for prefix in {prefix_of(device, rollout.prefix) for device in devices} - {DEFAULT_PREFIX}:
         if not rollout.dry_run:
             places.remember(resolver.store, "prefixes", prefix)
-
-    def parcel_for(device: Device, found: BoardState) -> Parcel:
-        spec = spec_of(device, flags)
-        if given:
-            return bundle.for_board(given, resolver, spec, found)
-        environment = resolver.resolve(spec, found)
-        require_loadable_models(spec, environment)
-        return parcel_of(environment, resolver.catalog, found.pythons)
-
-    size = len(devices) if rollout.dry_run else rollout.batch or len(devices)
-    outcomes: list[Outcome] = []
     with tempfile.TemporaryDirectory(prefix="farm-") as folder:
-        given = file and bundle.unpack(file, Path(folder), resolver.catalog)
-        for batch in (devices[start : start + size] for start in range(0, len(devices), size)):
-            if failed := [outcome.host for outcome in outcomes if outcome.error][:1]:
-                message = f"It was left as it is, since {failed[0]} failed."
-                error = FarmError(NOT_ATTEMPTED, message, "Mend that, and run the same command.")
-                outcomes += [Outcome(device.name, error=error) for device in batch]
-            else:
-                outcomes += _on_each(
-                    batch, rollout, lambda v: v.install(parcel_for, resolver.store)
-                )
-    return outcomes
+        given = bundle.unpack(file, Path(folder), resolver.catalog) if file else None
+        rollout = replace(rollout, service=bundle.service_in(given) if given else None)
+        return _Installation(devices, resolver, rollout, given).run()
 
 
 def roll_back(devices: Sequence[Device], rollout: Rollout, only_from: str = "") -> list[Outcome]:
@@ -98,102 +52,100 @@ def roll_back(devices: Sequence[Device], rollout: Rollout, only_from: str = "") 
     return _on_each(devices, rollout, lambda visit: visit.roll_back(only_from.strip()))
 
 
-def exit_code(outcomes: Sequence[Outcome]) -> int:
-    return worst(outcome.error.exit_code for outcome in outcomes if outcome.error)
+class _Installation:
+    def __init__(
+        self, devices: Sequence[Device], resolver: Resolver, rollout: Rollout, given: Parcel | None
+    ) -> None:
+        self._devices, self._resolver = devices, resolver
+        self._rollout, self._given = rollout, given
+        self._outcomes: dict[str, Outcome] = {}
+        self._unhealthy: dict[str | None, str] = {}  # The board that says so, by environment.
+
+    def run(self) -> list[Outcome]:
+        rollout = self._rollout
+        services = [each.service or rollout.service for each in self._devices]
+        is_guarded = any(service and service.health for service in services)
+        if rollout.dry_run or len(self._devices) == 1 or not (rollout.batch or is_guarded):
+            self._install(self._devices)
+        elif rollout.batch:
+            while self._waiting() and not self._failed(lambda outcome: bool(outcome.error)):
+                self._install(self._waiting()[: rollout.batch])
+        else:
+            self._install(self._up_to_date())
+            while self._waiting() and not self._failed(batches.casts_doubt):
+                self._install(batches.next_batch(self._waiting(), self._proven()))
+        return [self._outcomes[device.name] for device in self._devices]
+
+    def _waiting(self) -> list[Device]:
+        return [device for device in self._devices if device.name not in self._outcomes]
+
+    def _proven(self) -> list[Device]:
+        changed = {name for name, outcome in self._outcomes.items() if outcome.changed}
+        return [device for device in self._devices if device.name in changed]
+
+    def _failed(self, counts: Callable[[Outcome], bool]) -> bool:
+        """If a board has, those that are waiting are given up."""
+        for failed in filter(counts, list(self._outcomes.values())):
+            message = f"It was left as it is, since {failed.host} failed."
+            error = FarmError(NOT_ATTEMPTED, message, "Mend that, and run the same command.")
+            self._outcomes |= {d.name: Outcome(d.name, error=error) for d in self._waiting()}
+            return True
+        return False
+
+    def _up_to_date(self) -> list[Device]:
+        """Looks at every board before any is changed. One that cannot be served has its outcome."""
+        answers, devices = _on_each(self._devices, self._rollout, self._heed), []
+        for device, found in zip(self._devices, answers, strict=True):
+            if isinstance(found, Outcome):
+                self._outcomes[device.name] = found
+                continue
+            try:
+                wanted = id_of(self._parcel_for(device, found).description)
+            except FarmError as error:
+                self._outcomes[device.name] = Outcome(device.name, error=error)
+                continue
+            current, watch = found.prefixes[0].current, found.prefixes[0].rollout
+            if current and current.environment == wanted and (not watch or watch.is_over):
+                devices.append(device)
+        return devices
+
+    def _install(self, devices: Sequence[Device]) -> None:
+        def install(visit: Visit) -> Outcome:
+            return visit.install(self._parcel_for(visit.device, self._heed(visit)))
+
+        self._outcomes |= {each.host: each for each in _on_each(devices, self._rollout, install)}
+
+    def _heed(self, visit: Visit) -> BoardState:
+        """The store may lack a bundle's build, or be read-only, so a board's own word counts."""
+        if (watch := visit.found.prefixes[0].rollout) and watch.counts:
+            self._unhealthy[watch.environment] = visit.device.name
+        return visit.found
+
+    def _parcel_for(self, device: Device, found: BoardState) -> Parcel:
+        resolver, spec = self._resolver, spec_of(device, self._resolver.flags)
+        if self._given:
+            parcel = bundle.for_board(self._given, resolver, spec, found)
+        else:
+            environment = resolver.resolve(spec, found)
+            require_loadable_models(spec, environment)
+            parcel = parcel_of(environment, resolver.catalog, found.pythons)
+        name = id_of(parcel.description)
+        if name in self._unhealthy and resolver.purpose == "validated":
+            message = f"Environment {name} was not healthy on {self._unhealthy[name]}."
+            raise InputError("not-validated", message, TRY_AGAIN)
+        return parcel
 
 
 def _on_each(
-    devices: Sequence[Device], rollout: Rollout, work: Callable[["_Visit"], Outcome]
-) -> list[Outcome]:
+    devices: Sequence[Device], rollout: Rollout, work: Callable[[Visit], T]
+) -> list[T | Outcome]:
     network = Network(rollout.accept_new_keys)
 
-    def on_board(device: Device) -> Outcome:
+    def on_board(device: Device) -> T | Outcome:
         try:
             with closing(network.open(device)) as shell:
-                return work(_Visit(network, shell, rollout))
+                return work(Visit(network, shell, rollout))
         except FarmError as error:
             return Outcome(device.name, error=error)
 
     return on_each(network, devices, on_board)
-
-
-class _Visit:
-    """One board, from the first look at it to the last."""
-
-    def __init__(self, network: Network, shell: Shell, rollout: Rollout) -> None:
-        self._network, self._shell, self._rollout = network, shell, rollout
-        self._device, self._token = shell.device, secrets.token_hex(8)
-        self._say = partial(rollout.on_stage, shell.device.name)
-        self._found = glance(shell, prefix_of(shell.device, rollout.prefix))
-        (self._before,) = self._found.prefixes
-
-    def install(self, parcel_for: Callable[[Device, BoardState], Parcel], store: Store) -> Outcome:
-        parcel = parcel_for(self._device, self._found)
-        lock = tuple(map(Locked.model_validate, parcel.facts.get("requirements", ())))
-        ask = partial(self._call, action="install", description=parcel.description)
-        if self._rollout.dry_run:
-            return replace(self._outcome(ask(self._shell, files=None, home="")), requirements=lock)
-        places.record_board(store, self._device, self._before, parcel.facts["build"])
-        with locked(self._shell, self._rollout.wait) as workspace:
-            is_one_disk = workspace.disk == self._before.disk  # Hard links stay on their disk.
-            cache = workspace.shelf if is_one_disk else None
-            ask = partial(ask, workspace, home=workspace.home, cache=cache)
-            if (outcome := self._outcome(answer := ask(files=None))).changed:
-                needs, wanted = answer["needs"], outcome.now
-                files = self._upload(workspace, parcel, needs, is_one_disk)
-                try:
-                    outcome = self._outcome(answer := ask(files=files, needs=needs))
-                except FarmError as error:
-                    outcome = self._after_all(error, wanted)
-        with suppress(LabError):  # Then the note names one build too many, which is safe.
-            places.record_board(store, self._device, self._prefix_after(answer))
-        return outcome if outcome.error else replace(outcome, requirements=lock)
-
-    def roll_back(self, only_from: str) -> Outcome:
-        try:
-            return self._outcome(self._call(self._shell, action="rollback", only_from=only_from))
-        except FarmError as error:
-            if self._rollout.dry_run:
-                raise
-            return self._after_all(error, self._before.previous)
-
-    def _prefix_after(self, answer: Any) -> Prefix:
-        if "previous" not in answer:
-            return glance(self._shell, self._before.path).prefixes[0]
-        links = {"current": answer["now"], "previous": answer["previous"]}
-        return Prefix.model_validate(self._before.model_dump() | links)
-
-    def _upload(
-        self, workspace: Workspace, parcel: Parcel, needs: Any, is_one_disk: bool
-    ) -> dict[str, Any]:
-        uploads = [parcel.files[name] for name in needs["lacking"]]
-        self._say(f"uploading {decimal(sum(file.size for file in uploads))}")
-        room, free = (needs["needs_bytes"], needs["free_bytes"]) if is_one_disk else (0, None)
-        return dict(zip(needs["lacking"], workspace.upload(uploads, room, free=free), strict=True))
-
-    def _call(self, where: Shell | Workspace, **request: object) -> Any:
-        request |= {"prefix": self._before.path, "dry_run": self._rollout.dry_run}
-        return installing.call(where, self._say, self._token, **request)
-
-    def _outcome(self, answer: Any) -> Outcome:
-        now, had = (answer[key] and Install.model_validate(answer[key]) for key in ("now", "had"))
-        path = None if self._rollout.dry_run or not now else f"{self._before.path}/current"
-        return Outcome(self._device.name, now, had, path, answer["changed"])
-
-    def _after_all(self, error: FarmError, wanted: Install | None) -> Outcome:
-        """The installer may have switched before its answer was lost, so the board is asked."""
-        had, name = self._before.current, self._device.name
-        try:
-            now = self._look_again().current
-        except LabError:
-            has_answered = "output" in error.details
-            return Outcome(name, wanted, had, changed=False if has_answered else None, error=error)
-        is_new = now and now.release != (had and had.release)
-        if now and wanted and is_new and now.environment == wanted.environment:
-            return Outcome(name, now, had, f"{self._before.path}/current", changed=True)
-        return Outcome(name, error=error)
-
-    def _look_again(self) -> Prefix:
-        with closing(self._network.open(self._device)) as shell:
-            found = glance(shell, self._before.path, after=self._token, timeout=ASK_AGAIN_SECONDS)
-        return found.prefixes[0]

@@ -11,13 +11,17 @@ from farm.environment.resolver import Resolver
 from farm.errors import FarmError, LabError
 from farm.model.board import BoardState, Device, Install
 from farm.model.environment import Environment
+from farm.model.rollout import Watch
 from farm.model.value import Value
+from farm.release.record import record_watch
 from farm.selection.specs import prefix_of, spec_of
 from farm.store import Store, places
 
 AT_ONCE = 256  # Boards that are off must all be waited for together.
 MAX_CHANGES = 20
-State = Literal["current", "differs", "broken", "missing", "unreachable"]
+State = Literal[
+    "current", "differs", "broken", "missing", "unconfirmed", "unhealthy", "unreachable"
+]
 
 
 class Status(Value):
@@ -30,6 +34,7 @@ class Status(Value):
     packages: dict[str, str]  # The installed version of torch, and of each of the user's own.
     state: State
     reason: str
+    rollout: Watch | None  # The latest that the board has guarded.
 
 
 def survey(
@@ -41,7 +46,7 @@ def survey(
 ) -> list[BoardState | LabError]:
     """One try for each, and no lock, so that neither a dead board nor a busy one is waited for.
 
-    The store remembers which builds each board has.
+    The store remembers which builds each board has, and what it has turned back.
     """
     network = Network(accept_new_keys, attempts=1)
 
@@ -53,6 +58,7 @@ def survey(
             return error
         for prefix in found.prefixes:
             places.record_board(store, device, prefix)
+            record_watch(store, device, prefix.rollout)
         return found
 
     return on_each(network, devices, ask, AT_ONCE)
@@ -74,11 +80,17 @@ def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError)
     try:
         chosen = resolver.chosen(spec, resolver.board(spec, found))
         build, reason = chosen.build.id, chosen.status.reason
-        obstacle = reason and f"Build {build} is not validated: {reason}. Run `farm validate`."
+        obstacle = reason and f"Build {build} is not validated: {reason}."
+        obstacle += " Run `farm validate`." * bool(reason and not chosen.status.was_turned_back)
         wanted = resolver.resolve(spec, found)
     except FarmError as error:  # As when a path of its entry is not on this machine.
         obstacle = error.message
     state, reason = _compare(current, wanted, obstacle)
+    watch = found.prefixes[0].rollout if found else None
+    if watch and not watch.is_over:
+        state, reason = "unconfirmed", _unconfirmed(watch)
+    elif watch and watch.state == "unhealthy" and current and current.release == watch.release:
+        reason = f"{watch.message} {reason}".strip()
     if isinstance(answer, LabError):
         state, reason = "unreachable", answer.message
     return Status(
@@ -91,6 +103,16 @@ def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError)
         packages=current.own if current else {},
         state=state,
         reason=reason,
+        rollout=watch,
+    )
+
+
+def _unconfirmed(watch: Watch) -> str:
+    if watch.state == "watching":
+        return f"The board is watching environment {watch.environment}, and decides by itself."
+    when = "install, rollback or boot" if watch.returns_at_boot else "install or rollback"
+    return (
+        f"The roll-out of environment {watch.environment} was cut short. The next {when} ends it."
     )
 
 
@@ -103,6 +125,8 @@ def _compare(
         return "missing", todo
     if current.damage:
         return "broken", f"In its release, {current.damage}. {todo}"
+    if current.unhealthy:
+        return "unhealthy", todo
     if not wanted:
         return "differs", todo
     if current.environment == wanted.id:

@@ -28,6 +28,7 @@ def spec_of(device: Device, flags: Spec) -> Spec:
         host=device.name,
         inventory=device.inventory,
         gpu=device.gpu,
+        service=device.service,
         target=device.target,
         jetpack=device.jetpack,
         python=flags.python or device.python,

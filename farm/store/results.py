@@ -1,4 +1,4 @@
-"""Results of validation, kept with their build as `builds/<id>/results/<time>.json`.
+"""Validations and roll-outs, kept with their build as `builds/<id>/results/<time>.json`.
 
 Their names give their order. A new one is named after the last, whatever the clock says.
 `summary.json` beside them saves reading them all, and is made again whenever one has changed.
@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from typing import Literal
 
 from farm.files import write_whole
 from farm.model.evidence import RULE, Evidence
@@ -30,9 +31,13 @@ class Run(Value):
     build: str
     environment: str | None
     started: datetime
-    verdict: Verdict
+    verdict: Verdict | Literal["healthy", "unhealthy"]  # The last two are a roll-out's.
     trial: bool
     file: str  # In results/.
+
+    @property
+    def is_a_whole_validation(self) -> bool:
+        return not self.trial and self.verdict not in ("healthy", "unhealthy")
 
 
 class Summary(Value):
@@ -47,17 +52,19 @@ def save(store: Store, validation: Validation) -> list[Path]:
     for build_id in dict.fromkeys(device.build for device in validation.devices):
         if build_id and store.find(build_id):
             devices = tuple(device for device in validation.devices if device.build == build_id)
-            part = validation.model_copy(update={"devices": devices})
-            with store.lock(f"{build_id}.results"):
-                time = part.started.astimezone(timezone.utc).replace(tzinfo=None)
-                for last in files(store, build_id)[-1:]:
-                    with suppress(ValueError):
-                        after = datetime.strptime(last.name, NAME) + timedelta(microseconds=1)
-                        time = max(time, after)
-                path = store.folder(build_id) / "results" / time.strftime(NAME)
-                write_whole(path, part.model_dump_json(indent=2) + "\n")
-            paths.append(path)
+            paths.append(add(store, build_id, validation.model_copy(update={"devices": devices})))
     return paths
+
+
+def add(store: Store, build_id: str, result: Validation) -> Path:
+    with store.lock(f"{build_id}.results"):
+        time = result.started.astimezone(timezone.utc).replace(tzinfo=None)
+        for last in files(store, build_id)[-1:]:
+            with suppress(ValueError):
+                time = max(time, datetime.strptime(last.name, NAME) + timedelta(microseconds=1))
+        path = store.folder(build_id) / "results" / time.strftime(NAME)
+        write_whole(path, result.model_dump_json(indent=2) + "\n")
+    return path
 
 
 def outputs_folder(store: Store, build_id: str | None, host: str) -> Path:
@@ -105,6 +112,11 @@ def summary_of(paths: Iterable[Path], manifest: Manifest) -> Summary:
             runs.append(Run.model_validate(about | said))
         for each in _counting(validation, manifest):
             found.add(each)
+        if rollout := validation.rollout:
+            watch = rollout.watch
+            said = {"host": rollout.host, "verdict": watch.state, "environment": watch.environment}
+            runs.append(Run.model_validate(about | said))
+            found.add_rollout(rollout)
     return Summary(evidence=found, runs=tuple(runs))
 
 

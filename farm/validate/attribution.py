@@ -1,14 +1,11 @@
 """What a run says of each of the user's tests and models, and whose old failures it may clear."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from pathlib import Path
 
-from farm.devices import inventory
+from farm.devices.renaming import gone_hosts
 from farm.environment.checks import checks_of, is_gone
-from farm.model.board import EMULATOR, LOCAL, Device
+from farm.model.board import Device
 from farm.model.evidence import Failure
 from farm.model.result import CaseResult, Check, SuiteResult
 from farm.model.spec import Spec
@@ -67,28 +64,7 @@ def _shared_out(tests: Sequence[CaseResult], patterns: Sequence[str]) -> list[Su
     ]
 
 
-def whereabouts_of(device: Device) -> tuple[str, ...]:
-    """By these a board is known again after it has been renamed. They give no address away."""
-    places = (
-        device.inventory and device.inventory.resolve(),
-        (device.address, device.port, device.jump),
-    )
-    return tuple(hashlib.sha256(str(each).encode()).hexdigest()[:12] for each in places if each)
-
-
 def gone(failures: Sequence[Failure], spec: Spec, device: Device, hostname: str) -> tuple[str, ...]:
     """The boards and checks of these failures that have since been renamed or removed."""
-    near = {*whereabouts_of(device), hostname}  # An earlier farm recorded only the hostname.
-    hosts = {each.host for each in failures if near.intersection(each.whereabouts)}
-    hosts -= {device.name, LOCAL, EMULATOR}
-    if hosts and device.inventory and device.name != EMULATOR:
-        hosts -= _names_in(device.inventory)
-    else:
-        hosts = set()
     checks = {each.check.name for each in failures if each.check and is_gone(each.check, spec)}
-    return tuple(sorted(hosts | checks))
-
-
-@cache
-def _names_in(path: Path) -> frozenset[str]:
-    return frozenset(device.name for device in inventory.load(path))
+    return tuple(sorted(gone_hosts(failures, device, hostname) | checks))

@@ -12,6 +12,7 @@ from farm.audit import Contents, audit, sonames_to_probe
 from farm.destination import Destination
 from farm.devices import identity
 from farm.devices.probe import exported_symbols, glance, probe
+from farm.devices.renaming import whereabouts_of
 from farm.devices.shell import Shell, link_lost
 from farm.devices.ssh import Network
 from farm.devices.workspace import Workspace, locked
@@ -76,7 +77,7 @@ class BoardRun:
         result = DeviceResult(
             host=self._device.name,
             gpu=self._device.gpu,
-            whereabouts=attribution.whereabouts_of(self._device),
+            whereabouts=whereabouts_of(self._device),
             uploaded_bytes=self._uploaded,
             seconds=round(time.monotonic() - started, 1),
             diagnoses=verdict.diagnoses(

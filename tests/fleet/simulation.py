@@ -17,7 +17,7 @@ from farm.devices.ssh import Network
 from farm.environment import installing
 from farm.onboard import activation, glance, installer, pruning
 from farm.onboard.releases import members
-from farm.release import install
+from farm.release import board
 from farm.requirements.locking import Locker, lock_of
 from farm.requirements.solution import Entry, Solution
 from farm.validate import board_run
@@ -37,7 +37,7 @@ NOT_INSTALLED = "requirements fail"
 class Board:
     """It is its own shell and its own workspace."""
 
-    disk, home, sent_bytes = 0, "", 0
+    disk, home, sent_bytes, keeper_pid = 0, "", 0, 0
 
     def __init__(self, device, folder):
         self.device, self.shell, self.folder = device, self, folder / device.name
@@ -65,7 +65,7 @@ def _stage(release, description, *_, **__):
 
 
 def _take_over(folder, outcome):
-    def call(where, on_stage, token="", **request):
+    def call(where, on_stage, token="", seconds=0, **request):
         request = json.loads(json.dumps(request, default=str))
         action, prefix = request.pop("action"), Path(request.pop("prefix"))
         if action != "try":
@@ -99,7 +99,7 @@ def _take_over(folder, outcome):
 
     Network.open = lambda _, device: Board(device, folder)
     Locker.solve, Locker.tools = solve, lambda *_: ()
-    board_run.locked = install.locked = lambda shell, *_: contextlib.nullcontext(shell)
+    board_run.locked = board.locked = lambda shell, *_: contextlib.nullcontext(shell)
     board_run.run_suites, installing.call = run_suites, call
     activation.stage, activation.kind_of_board = _stage, lambda: KIND
     activation.check = activation.run = activation.say = nothing

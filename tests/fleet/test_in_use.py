@@ -93,7 +93,7 @@ def test_a_kill_at_any_moment_of_a_switch_leaves_both_links_true(tmp_path, monke
     with monkeypatch.context() as patched:
         patched.setattr(releases, "point", lambda *link: (next(allowed), point(*link)))
         try:
-            releases.switch(tmp_path, tmp_path / "releases/old")
+            releases.switch(tmp_path, ["old", "bad"])
         except StopIteration:
             assert steps < 5
     expected = ["old", "bad"] if steps >= 4 else ["bad", "old"]

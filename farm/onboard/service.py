@@ -1,0 +1,145 @@
+"""Runs the user's `restart` and `health` in the current release, and judges the service by them."""
+
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
+from typing import Callable, Dict, List, NamedTuple, Optional
+
+from .launching import QUIETLY
+from .masking import Mask
+from .releases import Json, described
+
+PAUSE_SECONDS = 0.5
+KEPT_BYTES = 200000
+SHOWN_CHARACTERS = 10000
+# The line is in no command line, where its own `pkill -f` or `pgrep -f` would find it.
+EVALUATE = ("/bin/bash", "-c", 'eval "unset FARM_LINE; $FARM_LINE"')
+
+
+class Fault(NamedTuple):
+    reason: str
+    output: str = ""
+
+
+class Command:
+    """One line. Its output is read for as long as anything that it started writes there."""
+
+    def __init__(self, run: Path, line: str, variables: Dict[str, str], seconds: float) -> None:
+        self.output = b""
+        self.process = Popen(
+            [str(run), *EVALUATE],
+            stdin=DEVNULL,
+            stdout=PIPE,
+            stderr=STDOUT,
+            cwd=variables["HOME"],
+            env=dict(variables, FARM_LINE=line, **QUIETLY),
+            start_new_session=True,
+        )
+        self.reader = threading.Thread(target=self._read, daemon=True)
+        self.reader.start()
+        try:
+            self.status: Optional[int] = self.process.wait(seconds)
+        except TimeoutExpired:
+            self.status = None
+            with suppress(OSError):  # It is not waited for, since a driver may be holding it.
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def _read(self) -> None:
+        assert self.process.stdout
+        descriptor = self.process.stdout.fileno()
+        for part in iter(lambda: os.read(descriptor, 1 << 16), b""):
+            self.output = (self.output + part)[-KEPT_BYTES:]
+
+    def text(self) -> str:
+        self.reader.join(1)
+        return self.output.decode("utf-8", "replace")
+
+    @property
+    def ending(self) -> str:
+        return "it hung" if self.status is None else f"its exit status was {self.status}"
+
+
+class Service:
+    def __init__(self, prefix: Path, settings: Json, variables: Dict[str, str]) -> None:
+        self._current, self._settings, self._variables = prefix / "current", settings, variables
+        self._commands: List[Command] = []
+
+    def is_healthy(self) -> Optional[bool]:
+        """None if there is no `health`, or no release in which to ask it."""
+        with suppress(OSError):
+            if self._settings["health"]:
+                return self._run(self._settings["health"]).status == 0
+        return None
+
+    def bring_up(self, say: Callable[[str], None]) -> Optional[Fault]:
+        """Restart the service and watch it. Returns what went wrong, if anything did."""
+        restart, health = self._settings["restart"], self._settings["health"]
+        ready, watch = self._settings["ready"], self._settings["watch"]
+        started = []
+        try:
+            if restart:
+                say("restarting the service")
+                started.append(self._run(restart))
+                if started[0].status != 0:
+                    return self._fault("`restart` failed", *started)
+            if not health:
+                return None
+            say(f"waiting up to {ready:g} s for it to be healthy")
+            failed = self._until_healthy(health)
+            if failed:
+                return self._fault(f"`health` did not pass within {ready:g} s", *started, failed)
+            say(f"watching it for {watch:g} s")
+            since = time.monotonic()
+            failed = self._while_healthy(health)
+            lasted = f"`health` passed, and failed {time.monotonic() - since:.0f} s later"
+            return self._fault(lasted, *started, failed) if failed else None
+        except OSError as error:
+            return Fault(f"its `run` could not be started: {error.strerror}")
+
+    def let_go(self) -> None:
+        """A service that still has our pipe as its output would die at its next print."""
+        for pipe in (each.process.stdout for each in self._commands if each.reader.is_alive()):
+            Popen("cat", stdin=pipe, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+
+    def _until_healthy(self, health: str) -> Optional[Command]:
+        deadline = time.monotonic() + self._settings["ready"]
+        asked = failed = self._run(health)
+        while asked.status != 0:
+            if asked.status is not None:  # A try that the deadline cut off has less to say.
+                failed = asked
+            time.sleep(PAUSE_SECONDS)
+            if time.monotonic() >= deadline:
+                return failed
+            asked = self._run(health, deadline - time.monotonic())
+        return None
+
+    def _while_healthy(self, health: str) -> Optional[Command]:
+        """The last try starts after the end of the watch, so that all of it is covered."""
+        end = time.monotonic() + self._settings["watch"]
+        is_over = not self._settings["watch"]
+        while not is_over:
+            time.sleep(PAUSE_SECONDS)
+            is_over = time.monotonic() >= end
+            asked = self._run(health)
+            if asked.status != 0:
+                return asked
+        return None
+
+    def _run(self, line: str, seconds: float = 0) -> Command:
+        seconds = seconds or self._settings["ready"]
+        command = Command(self._current / "run", line, self._variables, seconds)
+        self._commands = [each for each in self._commands if each.reader.is_alive()] + [command]
+        return command
+
+    def _fault(self, what: str, *commands: Command) -> Fault:
+        """The last of `commands` is the one that failed."""
+        mask, told = Mask(), self._run("exec /usr/bin/env -0").text().split("\0")
+        given = dict(each.split("=", 1) for each in told if "=" in each)
+        for variables in (described(self._current).get("env", {}), given):
+            mask.learn(self._variables, variables)
+        texts = (mask.text(each.text()).strip()[-SHOWN_CHARACTERS:] for each in commands)
+        return Fault(f"{what}: {commands[-1].ending}", "\n".join(filter(None, texts)))

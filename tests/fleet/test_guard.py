@@ -1,0 +1,242 @@
+"""Roll-outs that restart a real service over a real sshd, watch it, and go back."""
+
+import os
+import subprocess
+
+import pytest
+
+from farm.devices import inventory
+from farm.errors import InputError
+from farm.model.board import Device
+from farm.release.batches import next_batch
+from tests.fleet.services import HEALTH, RESTART, SERVICE, serving, stand_in_for_boot, stop
+from tests.release.making import PYTHON
+from tests.support.sshd import free_port, wait_until
+
+
+class Robots:
+    def __init__(self, fleet):
+        self.fleet, self.farm, self._age = fleet, fleet.farm, 100
+
+    def add(self, name, **declared):
+        lines = {"restart": RESTART, "health": HEALTH, "ready": 20, "watch": 0}
+        self.fleet.add(name, env={"FROM_LOGIN": "yes"}, **lines | declared)
+        stand_in_for_boot(self.fleet.boards[name].bin)
+        (self.home(name) / "service.py").write_text(SERVICE)
+
+    def home(self, name="a"):
+        return self.fleet.boards[name].home
+
+    def store(self, build, life=600):
+        self._age -= 1
+        self.fleet.store(build, source=f"BUILD = {build!r}\nLIFE = {life}", days_old=self._age)
+
+    def run(self, *arguments):
+        done = self.farm(*arguments, "--json")
+        return done.code, *done.json["devices"]
+
+    def links(self, name="a"):
+        both = (self.home(name) / "farm-torch" / link for link in ("current", "previous"))
+        return [link.resolve().name.split("-")[1] for link in both if link.exists()]
+
+    def verdicts(self, build):
+        runs = self.farm("history", "--build", build, "--json").json["runs"]
+        return [(run["host"], run["verdict"]) for run in runs if run["host"] != "board"]
+
+
+@pytest.fixture
+def robots(fleet):
+    robots = Robots(fleet)
+    yield robots
+    for name in fleet.boards:
+        stop(robots.home(name))
+
+
+def test_a_release_that_dies_is_turned_back_and_not_tried_again(robots):
+    robots.add("a")
+    home = robots.home()
+    (home / "crontab").write_text("0 3 * * * backup\n")
+    for build in ("older", "good"):
+        robots.store(build)
+        code, a = robots.run("install", "--all")
+        assert (code, a["result"], a["rollout"]["state"]) == (0, "changed", "healthy")
+    assert robots.run("install", "--all")[1]["result"] == "untouched"
+    assert (serving(home), (home / "restarts").read_text()) == ("good", "\n\n")
+
+    robots.store("bad", life=2)
+    robots.fleet.declare("a", watch=3)
+    code, a = robots.run("install", "--all")
+    watch = a["rollout"]
+    assert (code, a["error"]["code"], a["result"]) == (1, "unhealthy", "turned back")
+    assert (a["changed"], watch["was_healthy"], watch["came_back"]) == (False, True, True)
+    assert "libcudnn.so.8" in watch["output"] and watch["diagnoses"]
+    assert (serving(home), robots.links()) == ("good", ["good", "older"])
+    assert len(list(home.glob("farm-torch/releases/*"))) == 2
+    assert (home / "crontab").read_text() == "0 3 * * * backup\n"
+    assert not list(home.glob(".local/state/farm/*"))
+
+    _, status = robots.run("status")
+    assert (status["state"], status["wanted"]) == ("current", "good")
+    assert "went back" in status["reason"]
+    assert robots.verdicts("bad") == [("a", "unhealthy")]
+    assert robots.run("install", "--all")[1]["build"] == "good"
+    code, a = robots.run("install", "--all", "--build=bad")
+    assert (code, a["error"]["code"]) == (2, "not-validated")
+
+    robots.fleet.declare("a", watch=0)  # Now the service lives long enough.
+    assert robots.run("install", "--all", "--unvalidated")[1]["build"] == "bad"
+    assert robots.verdicts("bad") == [("a", "healthy"), ("a", "unhealthy")]
+    assert robots.run("status")[1]["wanted"] == "bad"
+
+
+def test_the_board_decides_after_farm_is_killed(robots):
+    robots.add("a")
+    robots.store("good")
+    assert robots.run("install", "--all")[0] == 0
+    robots.store("bad")
+    gate = robots.home() / "gate"
+    bad = "case $FARM_RELEASE in *-bad-*) until [ -e gate ]; do sleep 0.1; done; exit 1; esac\n"
+    robots.fleet.declare("a", restart=f"{RESTART}\n{bad}")
+    with robots.farm.start("install", "--all") as command:
+        wait_until(lambda: serving(robots.home()) == "bad")
+        command.kill()
+    wait_until(lambda: not (robots.home() / "a/farm-run").exists())  # The keeper has cleaned up.
+    assert robots.run("status", "--check")[1]["state"] == "unconfirmed"
+    assert serving(robots.home()) == "bad"
+
+    with robots.farm.start("install", "--all") as tonight:
+        assert "waiting for the watch" in tonight.stderr.readline()
+        gate.touch()
+        assert "already installed, build good" in tonight.communicate()[0]
+    assert (serving(robots.home()), robots.links()) == ("good", ["good"])
+    assert robots.verdicts("bad") == [("a", "unhealthy")]
+
+
+def test_a_first_install_has_nothing_to_return_to_and_never_becomes_previous(robots):
+    robots.add("a", restart="true", health="echo '[red]no' $FROM_LOGIN; sleep 60", ready=1)
+    robots.store("bad")
+    done = robots.farm("install", "--all")
+    assert done.code == 1
+    for words in ("it hung", "no earlier release", "[red]no yes", "a      changed"):
+        assert words in done.out
+    assert robots.run("status")[1]["state"] == "unhealthy"
+
+    robots.store("good")
+    robots.fleet.declare("a", restart=RESTART, health=f"test -e restarts && {HEALTH}", ready=5)
+    code, a = robots.run("install", "--all")
+    assert (code, a["rollout"]["was_healthy"], robots.links()) == (0, False, ["good"])
+    assert "not healthy before" in a["rollout"]["message"]
+
+    stop(robots.home())
+    code, a = robots.run("install", "--all")
+    assert (code, a["changed"], serving(robots.home())) == (0, False, "good")
+
+
+def test_a_rollback_and_a_bundle_are_guarded_too(robots):
+    robots.add("a", python=PYTHON)
+    home = robots.home()
+    variables = os.environ | {"HOME": str(home)}
+    variables["PATH"] = f"{robots.fleet.boards['a'].bin}:{os.defpath}"
+
+    def by_hand(*options):
+        command = ["sh", robots.farm.folder / "it.run", *options]
+        return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+    for build in ("first", "second"):
+        robots.store(build)
+        assert robots.farm("bundle", "--host=a", "-o", "it.run", "--no-interpreter").code == 0
+        assert ("is healthy" in by_hand().stdout, serving(home)) == (True, build)
+    assert (by_hand("--rollback").returncode, serving(home)) == (0, "first")
+    assert (robots.run("rollback", "--all")[0], serving(home)) == (0, "second")
+
+    robots.fleet.declare("a", restart=f"{RESTART}\n[[ $FARM_RELEASE == *-second-* ]]")
+    code, a = robots.run("rollback", "--all")
+    assert (code, a["result"], robots.links()) == (1, "turned back", ["second", "first"])
+
+    robots.store("third")
+    assert robots.farm("bundle", "--host=a", "-o", "it.run", "--no-interpreter").code == 0
+    done = by_hand()
+    assert (done.returncode, "went back" in done.stderr, serving(home)) == (1, True, "second")
+    robots.farm.env["FARM_STORE"] += "-of-another-machine"
+    assert robots.run("install", "--all", "--bundle=it.run")[1]["error"]["code"] == "not-validated"
+
+
+def test_no_secret_leaves_and_no_line_finds_itself(robots):
+    health = 'echo "token $TOKEN"; pgrep -f "no-such-service|def bring_up" || false'
+    robots.add("a", restart="true", health=health, ready=2)
+    (robots.home() / "secret.bash").write_text("export TOKEN=hunter2-hunter2")
+    robots.fleet.declare("a", setup="secret.bash")
+    robots.store("only")
+    done = robots.farm("install", "--all", "--unvalidated", "--json")
+    assert (done.code, done.json["devices"][0]["rollout"]["output"]) == (1, "token <$TOKEN>")
+    kept = [*robots.farm.store.glob("builds/*/results/*"), *robots.home().glob("*/farm-guard/*")]
+    assert not any("hunter2" in path.read_text() for path in kept)
+
+    robots.fleet.declare("a", health='echo "cut')
+    code, a = robots.run("install", "--all", "--unvalidated")
+    assert (code, a["error"]["code"]) == (2, "bad-service")
+
+
+@pytest.mark.parametrize("count", [4, pytest.param(20, marks=pytest.mark.full)])
+def test_a_bad_release_reaches_one_board(robots, count):
+    robots.fleet.declare("off", address="127.0.0.1", port=free_port(), target="debian")
+    names = [f"r{number:02}" for number in range(count)]
+    for name in names:
+        robots.add(name)
+    robots.store("good")
+    code, off, *others = robots.run("install", "--all")
+    assert (code, off["result"]) == (4, "not reached")
+    assert [each["result"] for each in others] == ["changed"] * count
+
+    robots.store("bad", life=1)
+    robots.fleet.declare("r00", watch=3)
+    done = robots.farm("install", "--all")
+    rows = [line.split("  ")[0] + " " + line[7:18] for line in done.out.splitlines()[-count:]]
+    assert (done.code, rows) == (1, ["r00 turned back", *(f"{n} not reached" for n in names[1:])])
+    assert [serving(robots.home(name)) for name in names] == ["good"] * count
+    restarts = [len((robots.home(name) / "restarts").read_text()) for name in names]
+    assert restarts == [3] + [1] * (count - 1)
+
+
+def sizes_of_batches(*kinds):
+    waiting = [Device(name=str(n), address="", groups=(kind,)) for n, kind in enumerate(kinds)]
+    proven = []
+    while batch := next_batch(waiting[len(proven) :], proven):
+        proven += batch
+        yield len(batch)
+
+
+def test_batches_grow_and_each_kind_has_its_own_first_board():
+    assert list(sizes_of_batches(*"a" * 20)) == [1, 2, 4, 8, 5]
+    assert list(sizes_of_batches(*"aaaaaaabbbb")) == [1, 2, 4, 1, 2, 1]
+
+
+def service_of(folder, text):
+    path = folder / "inventory.yaml"
+    path.write_text(f"defaults: {{target: orin, restart: go}}\ndevices:\n  a:\n    {text}\n")
+    return inventory.load(path)[0].service
+
+
+def test_the_keys_as_people_type_them(tmp_path):
+    assert service_of(tmp_path, "health: true").health == "true"
+    assert service_of(tmp_path, "health: '! grep -q x log'").health == "! grep -q x log"
+    assert service_of(tmp_path, "ready: 90s").ready == 90
+    assert service_of(tmp_path, "watch: 0").watch == 0
+    assert service_of(tmp_path, "restart: none") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("health: ! grep -q error log", "quotes"),
+        ("health: [ -e ready ]", "quotes"),
+        ("health: ''", "`none`"),
+        ("ready: 0", "from 1"),
+        ("watch: 2m", "seconds"),
+        ("watch: 999999", "to 86400"),
+    ],
+)
+def test_a_mistake_in_a_key_is_named(tmp_path, text, fix):
+    with pytest.raises(InputError, match="line 4") as raised:
+        service_of(tmp_path, text)
+    assert fix in raised.value.fix
