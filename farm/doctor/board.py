@@ -18,6 +18,7 @@ from farm.errors import LabError
 from farm.model.board import BoardFacts, Device
 from farm.model.check import Check
 from farm.model.target import Target
+from farm.onboard.booting import needs_systemd
 
 DISK_GB = 4  # A CUDA wheel and its libtorch, each packed and unpacked.
 CLOCK_SECONDS = 300
@@ -65,7 +66,7 @@ def judge(catalog: Catalog, device: Device, facts: BoardFacts, user: UserFacts) 
 def guard(device: Device, systemd: bool, lingers: bool, cron: bool) -> Iterator[Check]:
     """Whether the board would go back after a power cut during a watch."""
     linger = "Run `sudo loginctl enable-linger $USER` on the board."
-    if "--user" in (device.restart or "").split() and not lingers:
+    if needs_systemd(device.restart) and not lingers:
         found = "the user's systemd stops at logout; `farm install` will try to change that"
         if systemd:
             yield Advice(name="guard", found=found, fix=linger)

@@ -33,6 +33,7 @@ class Watch(Value):
     after: tuple[Text | None, Text | None]
     returns_at_boot: bool = True
     was_healthy: bool | None = None  # None if it could not be asked.
+    is_unused: bool = False  # It passed, although no program was running from the release.
     counts: bool = False  # Whether it is a failure of the environment.
     returned: bool = False
     came_back: bool | None = None  # Whether the service was healthy after the return.

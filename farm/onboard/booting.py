@@ -37,6 +37,11 @@ def login_variables(variables: Dict[str, str]) -> Dict[str, str]:
     return kept
 
 
+def needs_systemd(restart: Optional[str]) -> bool:
+    """Whether the line restarts a unit of the user's own systemd."""
+    return "--user" in (restart or "").split()
+
+
 class Login:
     """What the user's login can ask of systemd and cron."""
 

@@ -15,13 +15,14 @@ from typing import Dict, Optional
 
 from .booting import Login, login_variables
 from .processes import STAGE_MARK
-from .pruning import prune
+from .pruning import is_in_use, prune
 from .releases import UNHEALTHY, Json, flush, links, settle, summary, switch
 from .rollouts import FOLDER, LAST, PENDING, lock, pending, public, save
 from .service import Fault, Service
 
 ANSWER_MARK = "@farm "
 MOUNT_SECONDS = 600  # At a boot, the prefix may be on a disk that comes later.
+MAX_RETURNS = 3  # A `restart` that reboots the board must not do so for ever.
 CUT_SHORT = Fault("its watch was cut short, as by a power cut")
 
 
@@ -43,14 +44,17 @@ def carry_out(prefix: Path, rollout: Json, service: Service) -> Optional[Json]:
     if switches:
         _note(prefix / PENDING, rollout)
         switch(prefix, rollout["after"])
+    elif not rollout["revives"]:
+        return turn_back(prefix, rollout, service, Fault("`health` failed"))
     fault = service.bring_up(say)
     if fault:
         return turn_back(prefix, rollout, service, fault)
     with suppress(FileNotFoundError):
         mark.unlink()
     cured = " The board was not healthy before." * (rollout["was_healthy"] is False)
-    passed = "is healthy" if rollout["service"]["health"] else "was restarted"
-    return dict(rollout, state="healthy", message=f"The service {passed}.{cured}")
+    message = f"The service {_how_well(rollout)}.{cured}"
+    is_unused = not is_in_use((prefix / "current").resolve())
+    return dict(rollout, state="healthy", message=message, is_unused=is_unused)
 
 
 def resume(prefix: Path, rollout: Json, service: Service) -> Optional[Json]:
@@ -73,16 +77,20 @@ def turn_back(prefix: Path, rollout: Json, service: Service, fault: Fault) -> Js
             mark.touch()
         said.append("There is no earlier release to return to, so it stays installed.")
     else:
-        _note(prefix / PENDING, dict(rollout, fault=fault))
+        returns = rollout.get("returns", 0) + 1
+        _note(prefix / PENDING, dict(rollout, fault=fault, returns=returns))
         switch(prefix, rollout["before"])
         say("turning back")
-        again = service.bring_up(say)
+        again = service.bring_up(say) if returns <= MAX_RETURNS else CUT_SHORT
         result.update(returned=True, came_back=not again, old_output=again.output if again else "")
-        how = "is healthy" if rollout["service"]["health"] else "was restarted"
-        how = f"is not healthy: {again.reason}" if again else how
+        how = f"is not healthy: {again.reason}" if again else _how_well(rollout)
         old = (summary(prefix / "current") or {}).get("environment")
         said.append(f"The board went back to environment {old}, which {how}.")
     return dict(result, message=" ".join(said))
+
+
+def _how_well(rollout: Json) -> str:
+    return "is healthy" if rollout["service"]["health"] else "was restarted"
 
 
 def finish(prefix: Path, result: Optional[Json], variables: Dict[str, str]) -> None:

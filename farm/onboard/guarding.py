@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Dict, Optional
 
-from .booting import Login, login_variables
+from .booting import Login, login_variables, needs_systemd
 from .guard import ANSWER_MARK
 from .loading import program_of
 from .processes import BAD_INPUT, BOARD_FAULT, INTERRUPTED, Failure, say
@@ -25,9 +25,14 @@ class Guard:
     """`login` is a process that has the variables of the user's login."""
 
     def __init__(
-        self, prefix: Path, service: Optional[Json] = None, token: str = "", login: str = "self"
+        self,
+        prefix: Path,
+        service: Optional[Json] = None,
+        token: str = "",
+        login: str = "self",
+        revives: bool = True,
     ) -> None:
-        self.service = service
+        self.service, self._revives = service, revives
         self._prefix, self._id, self._login = prefix, token or uuid.uuid4().hex, login
         self._variables: Dict[str, str] = {}
         self._lock = -1
@@ -64,7 +69,7 @@ class Guard:
                 is_sure = Login(self._variables).run_at_boot(self._prefix, script)
                 rollout["returns_at_boot"] = is_sure
         try:
-            return self._hand_over(rollout=rollout)
+            return self._hand_over(rollout=dict(rollout, revives=self._revives))
         except _Died:  # A bad release may have used up the memory.
             self._hand_over()
             last = latest(self._prefix)
@@ -83,7 +88,7 @@ class Guard:
     def _require_lingering(self) -> None:
         """Without that, a user unit would pass its watch and then end with the connection."""
         login = Login(self._variables)
-        is_user_unit = "--user" in ((self.service or {})["restart"] or "").split()
+        is_user_unit = needs_systemd((self.service or {})["restart"])
         if is_user_unit and login.has_systemd() and not login.lingers():
             say("letting the user's systemd run with nobody logged in")
             login.linger()

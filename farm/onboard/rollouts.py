@@ -47,7 +47,8 @@ def pending(prefix: Path) -> Json:
 
 
 def public(rollout: Json) -> Json:
-    return {key: value for key, value in rollout.items() if key not in ("service", "fault")}
+    """The user's lines may hold a token, so they stay on the board."""
+    return {key: value for key, value in rollout.items() if key != "service"}
 
 
 def latest(prefix: Path) -> Optional[Json]:

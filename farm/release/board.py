@@ -39,6 +39,7 @@ class Rollout:
     wait: float = 0
     on_stage: Callable[[str, str], None] = lambda *_: None
     service: Service | None = None  # For the boards that declare none.
+    revives: bool = True  # Whether an unhealthy service is restarted even if nothing is switched.
 
 
 class Visit:
@@ -103,7 +104,8 @@ class Visit:
     def _call(self, where: Shell | Workspace, login: object = "self", **request: object) -> Any:
         service = self._service.model_dump() if self._service else None
         request |= {"prefix": self._before.path, "dry_run": self._rollout.dry_run}
-        request["guard"] = {"service": service, "token": self._token, "login": str(login)}
+        guard = {"service": service, "token": self._token, "login": str(login)}
+        request["guard"] = guard | {"revives": self._rollout.revives}
         return installing.call(where, self._say, self._token, self._watch_seconds, **request)
 
     def _outcome(self, answer: Any) -> Outcome:
@@ -117,6 +119,9 @@ class Visit:
         if watch and not watch.returns_at_boot:
             problem = "Some boards would not have gone back after a power cut during the watch."
             warnings.warn(f"{problem} `farm doctor --host NAME` says why.", stacklevel=1)
+        if watch and watch.is_unused:
+            problem = f"On {self.device.name}, no program runs from the current release."
+            warnings.warn(f"{problem} Start the service with `current/run`.", stacklevel=1)
         return outcome.after(watch)
 
     def _after_all(self, error: FarmError, wanted: Install | None) -> Outcome:

@@ -71,7 +71,7 @@ class _Installation:
             while self._waiting() and not self._failed(lambda outcome: bool(outcome.error)):
                 self._install(self._waiting()[: rollout.batch])
         else:
-            self._install(self._up_to_date())
+            self._settle_unchanged()
             while self._waiting() and not self._failed(batches.casts_doubt):
                 self._install(batches.next_batch(self._waiting(), self._proven()))
         return [self._outcomes[device.name] for device in self._devices]
@@ -80,8 +80,8 @@ class _Installation:
         return [device for device in self._devices if device.name not in self._outcomes]
 
     def _proven(self) -> list[Device]:
-        changed = {name for name, outcome in self._outcomes.items() if outcome.changed}
-        return [device for device in self._devices if device.name in changed]
+        kept = {name for name, each in self._outcomes.items() if each.changed or each.watch}
+        return [device for device in self._devices if device.name in kept]
 
     def _failed(self, counts: Callable[[Outcome], bool]) -> bool:
         """If a board has, those that are waiting are given up."""
@@ -91,6 +91,13 @@ class _Installation:
             self._outcomes |= {d.name: Outcome(d.name, error=error) for d in self._waiting()}
             return True
         return False
+
+    def _settle_unchanged(self) -> None:
+        """They are asked all at once. An unhealthy one is restarted only in its turn."""
+        self._install(self._up_to_date(), revives=False)
+        for name, outcome in list(self._outcomes.items()):
+            if outcome.watch and outcome.watch.before == outcome.watch.after:
+                del self._outcomes[name]
 
     def _up_to_date(self) -> list[Device]:
         """Looks at every board before any is changed. One that cannot be served has its outcome."""
@@ -109,11 +116,12 @@ class _Installation:
                 devices.append(device)
         return devices
 
-    def _install(self, devices: Sequence[Device]) -> None:
+    def _install(self, devices: Sequence[Device], revives: bool = True) -> None:
         def install(visit: Visit) -> Outcome:
             return visit.install(self._parcel_for(visit.device, self._heed(visit)))
 
-        self._outcomes |= {each.host: each for each in _on_each(devices, self._rollout, install)}
+        outcomes = _on_each(devices, replace(self._rollout, revives=revives), install)
+        self._outcomes |= {each.host: each for each in outcomes}
 
     def _heed(self, visit: Visit) -> BoardState:
         """The store may lack a bundle's build, or be read-only, so a board's own word counts."""

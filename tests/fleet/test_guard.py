@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -133,7 +134,7 @@ def test_a_first_install_has_nothing_to_return_to_and_never_becomes_previous(rob
 
 
 def test_a_rollback_and_a_bundle_are_guarded_too(robots):
-    robots.add("a", python=PYTHON)
+    robots.add("a")
     home = robots.home()
     variables = os.environ | {"HOME": str(home)}
     variables["PATH"] = f"{robots.fleet.boards['a'].bin}:{os.defpath}"
@@ -144,7 +145,12 @@ def test_a_rollback_and_a_bundle_are_guarded_too(robots):
 
     for build in ("first", "second"):
         robots.store(build)
-        assert robots.farm("bundle", "--host=a", "-o", "it.run", "--no-interpreter").code == 0
+        assert (
+            robots.farm(
+                "bundle", "--host=a", "-o", "it.run", f"--build={build}", "--no-interpreter"
+            ).code
+            == 0
+        )
         assert ("is healthy" in by_hand().stdout, serving(home)) == (True, build)
     assert (by_hand("--rollback").returncode, serving(home)) == (0, "first")
     assert (robots.run("rollback", "--all")[0], serving(home)) == (0, "second")
@@ -154,11 +160,27 @@ def test_a_rollback_and_a_bundle_are_guarded_too(robots):
     assert (code, a["result"], robots.links()) == (1, "turned back", ["second", "first"])
 
     robots.store("third")
-    assert robots.farm("bundle", "--host=a", "-o", "it.run", "--no-interpreter").code == 0
+    assert (
+        robots.farm("bundle", "--host=a", "-o", "it.run", "--build=third", "--no-interpreter").code
+        == 0
+    )
     done = by_hand()
     assert (done.returncode, "went back" in done.stderr, serving(home)) == (1, True, "second")
     robots.farm.env["FARM_STORE"] += "-of-another-machine"
     assert robots.run("install", "--all", "--bundle=it.run")[1]["error"]["code"] == "not-validated"
+
+
+@pytest.mark.full
+def test_a_board_with_python_3_6_and_a_restart_that_restarts_nothing(robots):
+    robots.add("a", restart="echo \N{DEGREE SIGN} >restarts", health="true", prefix="rél")
+    programs = robots.fleet.boards["a"].bin
+    (programs / f"python{PYTHON}").symlink_to((programs / "python3").resolve())
+    (programs / "python3").unlink()
+    (programs / "python3").symlink_to(next(Path.home().glob(".pyenv/versions/3.6.*/bin/python")))
+    robots.store("only")
+    done = robots.farm("install", "--all")
+    assert (done.code, "no program runs from" in done.err) == (0, True)
+    assert (robots.home() / "restarts").read_text() == "\N{DEGREE SIGN}\n"
 
 
 def test_no_secret_leaves_and_no_line_finds_itself(robots):
@@ -196,6 +218,12 @@ def test_a_bad_release_reaches_one_board(robots, count):
     assert [serving(robots.home(name)) for name in names] == ["good"] * count
     restarts = [len((robots.home(name) / "restarts").read_text()) for name in names]
     assert restarts == [3] + [1] * (count - 1)
+
+    for name in names:  # A slip in `health` must not restart the whole fleet.
+        robots.fleet.declare(name, health="false", ready=1)
+    results = [each["error"]["code"] for each in robots.run("install", "--all")[2:]]
+    assert results == ["unhealthy"] + ["not-attempted"] * (count - 1)
+    assert (robots.home(names[-1]) / "restarts").read_text() == "\n"
 
 
 def sizes_of_batches(*kinds):

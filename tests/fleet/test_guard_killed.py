@@ -52,7 +52,7 @@ class Board:
         releases.point(self.prefix / "previous", "releases/farm-older-1")
         (home / "serving").write_text("farm-old-1\n")
 
-    def roll_out(self, steps, is_good):
+    def roll_out(self, steps, restart):
         """Returns whether it was killed."""
 
         def read(name):
@@ -60,7 +60,6 @@ class Board:
             return source + f"FUSE = {str(self.home / 'fuse')!r}{KILLER}" * (name == "releases")
 
         (self.home / "fuse").write_bytes(bytes(steps))
-        restart = 'basename "$FARM_RELEASE" >serving' + "; ! grep -q new serving" * (not is_good)
         service = json.dumps({"restart": restart, "health": "true", "ready": 60, "watch": 0})
         python = ["sh", "-c", 'INSTALLER=$$ exec "$@"', "sh", sys.executable, "-IS", "-"]
         program = program_of("", read).encode()
@@ -73,7 +72,7 @@ class Board:
         crontab = self.home / "crontab"
         for line in crontab.read_text().splitlines() if crontab.exists() else ():
             command = line.removeprefix("@reboot ")
-            subprocess.run(command, shell=True, env=self.variables, check=True)
+            subprocess.run(command, shell=True, env=self.variables)
 
     def look(self):
         found = glance.look(str(self.prefix), thorough=True, settled=True)
@@ -87,9 +86,10 @@ def test_a_board_comes_up_with_a_whole_release_and_status_tells_the_truth(fleet,
     fleet.add("a")
     programs, seen = fleet.boards["a"].bin, {}
     stand_in_for_boot(programs)
+    restart = 'basename "$FARM_RELEASE" >serving' + "; ! grep -q new serving" * (not is_good)
     for steps in count():
         board = Board(fleet.farm.folder / str(steps), programs)
-        was_killed = board.roll_out(steps, is_good)
+        was_killed = board.roll_out(steps, restart)
         if (left := board.look()) not in seen:
             fleet.declare("a", prefix=str(board.prefix))
             (status,) = fleet.farm("status", "--json").json["devices"]
@@ -109,3 +109,13 @@ def test_a_board_comes_up_with_a_whole_release_and_status_tells_the_truth(fleet,
     expected[unswitched] = {unswitched, untouched} if is_good else {unswitched, untouched, returned}
     expected |= {kept: {kept}} if is_good else {returned: {returned}}
     assert seen == expected
+
+
+def test_a_restart_that_reboots_the_board_does_not_do_so_for_ever(tmp_path):
+    stand_in_for_boot(tmp_path)
+    board = Board(tmp_path / "home", tmp_path)
+    assert board.roll_out(1000, "echo >>boots; kill -9 $INSTALLER $PPID")
+    for _ in range(5):
+        board.boot()
+    assert board.look() == ("old", "older", "unhealthy")
+    assert (board.home / "boots").read_text() == "\n" * 4

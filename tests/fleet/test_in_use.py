@@ -140,9 +140,7 @@ def activate_libtorch(prefix, version):
     folder = prefix / releases.LIBTORCHES / str(version)
     provide_libtorch(tree.with_suffix(".tar"), folder)
     (release / "libtorch").symlink_to(folder)
-    if (prefix / "current").exists():
-        releases.switch(prefix, release)
-    releases.point(prefix / "current", f"releases/{release.name}")
+    releases.switch(prefix, [release.name, releases.links(prefix)[0]])
     pruning.prune(prefix)
 
 
