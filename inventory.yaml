@@ -9,6 +9,8 @@ groups:              # What a group's boards should run; docs/fleet.md has more.
     # torch: 2.8.0
     # with: [torchvision, ./perception_ops]
     # requirements: requirements.txt
+    # restart: systemctl --user restart perception
+    # health: curl -fsS localhost:8080/ready
 
 devices:
   orin-nx-01:

@@ -15,6 +15,7 @@ from tests.release.tools import ROOT, run
 from tests.support import stand_ins
 from tests.support.miniature import GIT_ENV
 from tests.support.published import published_wheel
+from tests.support.sshd import free_port
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WALKTHROUGH = (ROOT / "docs/walkthrough.md").read_text()
@@ -87,13 +88,23 @@ def test_the_walkthrough(farm):
         (farm.folder / "inventory.yaml").write_text(yaml.safe_dump({"defaults": entry}))
         programs = shlex.quote(str(Path(sys.executable).parent))
         start = f'PATH={programs}:$PATH; ssh() {{ command ssh -F ssh_config "$@"; }}; '
-        edits = {
-            "farm build --host orin\n": f"sed -i '$a\\    torch_wheel: {wheel}' inventory.yaml\n",
-            "farm build --host orin --dry-run\n": "sed -i /torch_wheel/d inventory.yaml\n",
+        port = str(free_port())  # The emulator shares this machine's loopback.
+        for name, text in zip(("serve.py", "ask.py"), blocks("python"), strict=True):
+            (farm.folder / name).write_text(text.replace("8642", port))
+        given = f"    torch_wheel: {wheel}\n"
+        edits = {  # By the block before which the reader makes them.
+            1: lambda text: text + given,
+            4: lambda text: text.replace(given, ""),
+            5: lambda text: text + given + blocks("yaml")[1],
         }
-        for line in "".join(blocks("sh")).splitlines(keepends=True):
-            typed = edits.pop(line, "") + line.replace("orin orin", f"orin {entry['address']}")
-            options = {"cwd": farm.folder, "env": env, "stdin": subprocess.DEVNULL}
-            said.append(run("bash", "-ec", start + typed, **options))
-    assert ("2.6.0+cpu False" in said, edits) == (True, {})
+        inventory, service = farm.folder / "inventory.yaml", farm.folder / "serve.py"
+        options = {"cwd": farm.folder, "env": env, "stdin": subprocess.DEVNULL}
+        for number, block in enumerate(blocks("sh")):
+            inventory.write_text(edits.get(number, str)(inventory.read_text()))
+            for line in block.replace("orin orin", f"orin {entry['address']}").splitlines():
+                said.append(run("bash", "-ec", start + line, **options))
+        service.write_text(service.read_text().replace("Linear", "Lineal"))
+        said.append(run("bash", "-c", start + blocks("sh")[-1], **options))
+    assert "2.6.0+cpu False" in said and said[-2] == "torch 2.6.0+cpu is serving on cpu"
+    assert all(words in said[-1] for words in ("turned back", "'Lineal'", said[-2]))
     assert "1 partial" in (farm.folder / "report.html").read_text()
