@@ -16,7 +16,7 @@ from typing import Dict, Optional
 from .booting import Login, login_variables
 from .processes import STAGE_MARK
 from .pruning import is_in_use, prune
-from .releases import UNHEALTHY, Json, flush, links, settle, summary, switch
+from .releases import UNHEALTHY, Json, flush, links, read_json, settle, summary, switch
 from .rollouts import FOLDER, LAST, PENDING, lock, pending, public, save
 from .service import Fault, Service
 
@@ -100,6 +100,8 @@ def finish(prefix: Path, result: Optional[Json], variables: Dict[str, str]) -> N
         (prefix / PENDING).unlink()
         flush(prefix / FOLDER)
         prune(prefix)
+    if result and read_json(prefix / LAST).get("id") != result["id"]:  # There may be room now.
+        _note(prefix / LAST, result)
     Login(variables).cancel(prefix)
 
 

@@ -15,8 +15,9 @@ class Fleet:
         self.farm, self._stack = farm, stack
         self.boards, self.entries = {}, {}
 
-    def add(self, name, env=None, **declared):
-        sshd = self.boards[name] = self._stack.enter_context(Sshd(self.farm.folder / name, env))
+    def add(self, name, env=None, settings="", **declared):
+        sshd = Sshd(self.farm.folder / name, env, settings)
+        self.boards[name] = self._stack.enter_context(sshd)
         self.declare(
             name, **sshd.device(name).model_dump(mode="json", exclude_none=True), **declared
         )

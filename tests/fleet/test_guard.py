@@ -1,5 +1,6 @@
 """Roll-outs that restart a real service over a real sshd, watch it, and go back."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -12,7 +13,8 @@ from farm.model.board import Device
 from farm.release.batches import next_batch
 from tests.fleet.services import HEALTH, RESTART, SERVICE, serving, stand_in_for_boot, stop
 from tests.release.making import PYTHON
-from tests.support.sshd import free_port, wait_until
+from tests.support.relay import Relay
+from tests.support.sshd import free_port, small_disk, wait_until
 
 
 class Robots:
@@ -111,6 +113,40 @@ def test_the_board_decides_after_farm_is_killed(robots):
         assert "already installed, build good" in tonight.communicate()[0]
     assert (serving(robots.home()), robots.links()) == ("good", ["good"])
     assert robots.verdicts("bad") == [("a", "unhealthy")]
+
+
+def test_after_a_lost_link_farm_learns_what_the_board_decided(robots):
+    robots.add("a")
+    robots.store("good")
+    assert robots.run("install", "--all")[0] == 0
+    robots.store("bad", life=3)
+    sshd = robots.fleet.boards["a"]
+    with Relay(sshd.port) as cable:
+        sshd.trust(cable.port)
+        robots.fleet.declare("a", port=cable.port, watch=4)
+        with robots.farm.start("install", "--all", "--json") as command:
+            wait_until(lambda: serving(robots.home()) == "bad")
+            cable.cut()
+            (a,) = json.loads(command.communicate()[0])["devices"]
+    assert (command.returncode, a["result"], serving(robots.home())) == (1, "turned back", "good")
+
+
+@pytest.mark.full
+def test_a_release_that_fills_the_disk_is_turned_back_and_a_rollback_needs_no_room(robots):
+    disk = robots.farm.folder / "disk"
+    with small_disk(disk, 400) as settings:
+        robots.add("a", settings=settings, prefix=str(disk / "farm"))
+        for build in ("older", "good"):
+            robots.store(build)
+            assert robots.run("install", "--all")[0] == 0
+        robots.store("bad")
+        fill = f"cat /dev/zero >>{disk}/log; [[ $FARM_RELEASE != *-bad-* ]]"
+        robots.fleet.declare("a", restart=f"{RESTART}\n{fill}")
+        assert robots.run("install", "--all")[1]["result"] == "turned back"
+        assert robots.run("install", "--all")[1]["result"] == "untouched"
+        stop(robots.home())
+        assert robots.run("install", "--all")[0] == 0  # Its `restart` fills the disk again.
+        assert (robots.run("rollback", "--all")[0], serving(robots.home())) == (0, "older")
 
 
 def test_a_first_install_has_nothing_to_return_to_and_never_becomes_previous(robots):
