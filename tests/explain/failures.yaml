@@ -368,6 +368,56 @@ python-package-missing:
     torch.onnx.OnnxExporterError: Module onnxscript is not installed!
   - |
     No module named 'vpi'
+  - |
+    File "/home/nvidia/farm-torch/releases/farm-3f9a-k2/env/bin/detector", line 5, in <module>
+    File "/opt/ros/humble/local/lib/python3.10/dist-packages/rclpy/__init__.py", line 222, in spin
+    ModuleNotFoundError: No module named 'torchvision'
+  - |
+    File "/home/nvidia/ws/install/perception/lib/perception/detector", line 33, in <module>
+    File "/home/nvidia/miniconda3/envs/ros/lib/python3.10/importlib/__init__.py", line 126, in import_module
+    ModuleNotFoundError: No module named 'torch'
+  - |
+    File "/home/nvidia/ws/install/perception/lib/perception/detector", line 33, in <module>
+    File "/home/nvidia/farm-torch/releases/farm-3f9a-k2/env/lib/python3.10/site-packages/timm/data/loader.py", line 9, in <module>
+    ModuleNotFoundError: No module named 'torchvision'
+  - |
+    Starting >>> robot_ops
+    File "/home/nvidia/ws/src/robot_ops/setup.py", line 2, in <module>
+    ModuleNotFoundError: No module named 'torch'
+  - |
+    File "/opt/install/lib/python3.10/site-packages/detect.py", line 2, in <module>
+    ModuleNotFoundError: No module named 'torch'
+  - |
+    File "/home/nvidia/farm-torch/releases/farm-3f9a-k2/env/bin/detector", line 5, in <module>
+    ModuleNotFoundError: No module named 'cv_bridge'
+colcon-shebang:
+  - |
+    Traceback (most recent call last):
+      File "/home/nvidia/ws/install/perception/lib/perception/detector", line 33, in <module>
+        sys.exit(load_entry_point('perception==1.0.0', 'console_scripts', 'detector')())
+      File "/usr/lib/python3.10/importlib/__init__.py", line 126, in import_module
+        return _bootstrap._gcd_import(name[level:], package, level)
+      File "/home/nvidia/ws/install/perception/lib/python3.10/site-packages/perception/detector.py", line 8, in <module>
+        import torch
+    ModuleNotFoundError: No module named 'torch'
+  - |
+    File "/ws/install/lib/perception/detector", line 33, in <module>
+    ModuleNotFoundError: No module named 'ultralytics'
+  - |
+    ModuleNotFoundError: No module named 'torch'
+    [ros2run]: Process exited with failure 1
+  - |
+    [INFO] [detector-1]: process started with pid [812]
+    ModuleNotFoundError: No module named 'torch'
+    [ERROR] [detector-1]: process has died [pid 812, exit code 1, cmd '/opt/robot/lib/perception/detector --ros-args'].
+rclpy-python-mismatch:
+  - |
+    File "/home/nvidia/ws/install/perception/lib/perception/detector", line 33, in <module>
+    ModuleNotFoundError: No module named 'rclpy._rclpy_pybind11'
+    The C extension '/opt/ros/humble/lib/python3.10/site-packages/_rclpy_pybind11.cpython-312-aarch64-linux-gnu.so' isn't present on the system.
+  - "ModuleNotFoundError: No module named 'rclpy._rclpy'"
+ros-not-sourced:
+  - "ModuleNotFoundError: No module named 'rclpy'"
 cuda-library-dropped:
   - |
     CUDA is available

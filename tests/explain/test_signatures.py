@@ -38,6 +38,7 @@ PASTED = {
     "compose": each_line("detector-1  | {}\n"),
     "ros": each_line("[policy_node-2] {}\n"),
     "journal": each_line("Mar  2 10:15:42 orin python3[812]: {}\n"),
+    "ros in the journal": each_line("Mar 02 10:15:42 orin run[812]: [policy_node-2] {}\n"),
     "pytest": each_line("E   {}\n"),
     "web page": lambda log: "\ufeff" + log.replace(" ", "\N{NO-BREAK SPACE}"),
 }

@@ -160,11 +160,40 @@
   cause: pip will not change what apt installed in the system's Python.
   fix: Use a virtual environment, made with `--system-site-packages` to keep JetPack's TensorRT and OpenCV.
 
+- code: rclpy-python-mismatch
+  match: ['No module named ''rclpy\._rclpy(?:_pybind11)?''']
+  cause: ROS's rclpy is compiled for one version of Python, and the Python that ran is another.
+  fix: Use the Python that ROS was built for, which is 3.8 for Foxy, 3.10 for Humble and 3.12 for Jazzy. Leave any conda environment. If your torch is for another Python, use `farm build --target T --python V`.
+
+- code: ros-not-sourced
+  role: fallback
+  match: ['(?:(?:ModuleNotFound|Import)Error: |^)No module named ''rclpy''\s*$']
+  cause: The Python that ran cannot see rclpy. ROS's setup script was not sourced, or ROS 2 is not installed there.
+  fix: Source /opt/ros/DISTRO/setup.bash first. A service does not read ~/.bashrc, so list that script under `setup` in the inventory.
+
+# The log must show a script that colcon installed, or `ros2 run` or `ros2 launch` losing a node.
+# A frame in a virtual environment or in conda shows that the node did get that Python.
+- code: colcon-shebang
+  role: fallback
+  match: ['(?:(?:ModuleNotFound|Import)Error: |^)No module named ''(?P<module>torch|torchvision|torchaudio|ultralytics)''\s*$']
+  needs: ['File ''(?:.*/)?install/(?:[\w-]+/)?lib/\w+/[\w.-]+'', line \d|\[ros2run\]: Process exited|process has died \[pid \d+, .*(?:--ros-args|/install/(?:[\w-]+/)?lib/)']
+  unless: ['File ''.*/(?:\.?v?env|envs/[^/]+|\.virtualenvs/[^/]+|(?:ana|mini)(?:conda|forge)\d*)/(?:bin|lib)/']
+  cause: A ROS 2 node started with a Python that has no {module}. colcon writes its own Python into a node's first line, so the node does not get the environment that is active.
+  fix: Put `executable = /usr/bin/env python3` under `[build_scripts]` in the package's setup.cfg. Delete its folders in build and install, and build it without --symlink-install. Then start it through `~/farm-torch/current/run`, or in another environment that has {module}.
+
 - code: python-package-missing
   role: fallback
   match: ['(?:(?:ModuleNotFound|Import)Error: |^)No module named ''?(?P<module>tensorrt|cv2|vpi)(?:_libs|_bindings)?''?\s*$']
   cause: The Python that ran has no {module}. JetPack installs it with apt, and only for the system's own Python.
   fix: Install nvidia-jetpack and use that Python, in a virtual environment made with `--system-site-packages`.
+
+# pip must not be used in a release, so the general fix does not apply there.
+- code: python-package-missing
+  role: fallback
+  match: ['ModuleNotFoundError: No module named ''(?P<module>[a-z]\w*)''\s*$']
+  needs: ['File ''.*/releases/farm-[^/]+/(?:env|files)/']
+  cause: The release that ran has no module {module}.
+  fix: Add its package to your requirements, then validate and install again. If it comes from apt or ROS, check `system_site_packages` and `setup` in the inventory.
 
 - code: python-package-missing
   role: fallback
