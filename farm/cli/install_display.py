@@ -11,7 +11,7 @@ from farm.model.rollout import Watch
 from farm.release.outcome import NOT_ATTEMPTED, Outcome, exit_code
 
 SHOWN_LINES = 30
-_STYLES = {"changed": "green", "untouched": "", "not reached": "yellow"}
+_STYLES = {"changed": "green", "restarted": "yellow", "untouched": "", "not reached": "yellow"}
 
 
 def say(host: str, stage: str) -> None:

@@ -12,16 +12,9 @@ def probe(shell: Shell) -> BoardFacts:
 
 
 def glance(
-    shell: Shell,
-    *prefixes: str,
-    thorough: bool = False,
-    after: str = "",
-    settled: bool = False,
-    timeout: float = 120,
+    shell: Shell, *prefixes: str, thorough: bool = False, after: str = "", timeout: float = 120
 ) -> BoardState:
-    """farm/onboard/glance.py describes the options."""
-    options = {"thorough": thorough, "after": after, "settled": settled}
-    settings = json.dumps({"prefixes": prefixes, **options})
+    settings = json.dumps({"prefixes": prefixes, "thorough": thorough, "after": after})
     return BoardState.model_validate(shell.ask("glance", settings, timeout=timeout))
 
 

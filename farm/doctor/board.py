@@ -63,7 +63,7 @@ def judge(catalog: Catalog, device: Device, facts: BoardFacts, user: UserFacts) 
     ]
 
 
-def guard(device: Device, systemd: bool, lingers: bool, cron: bool) -> Iterator[Check]:
+def guard(device: Device, systemd: bool, lingers: bool | None, cron: bool) -> Iterator[Check]:
     """Whether the board would go back after a power cut during a watch."""
     linger = "Run `sudo loginctl enable-linger $USER` on the board."
     if needs_systemd(device.restart) and not lingers:

@@ -17,7 +17,11 @@ from farm.paths import store_dir
 from farm.requirements.solution import Entry
 from farm.store import Store
 
-TRY_AGAIN = "Correct the release, or what its service needs. To try it again, add --unvalidated."
+
+def to_try_again(build: str | None) -> str:
+    """Without the build, --unvalidated could take a newer one that nobody has tried."""
+    flags = f"--build {build} --unvalidated" if build else "--unvalidated"
+    return f"Correct the release, or what its service needs. To try it again, add `{flags}`."
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Advice:
     def to_validate(self, build: str, failure: Failure | None) -> str:
         """A failure is cleared only on its own board, and by the tests or the model that failed."""
         if failure and failure.test == ROLLOUT:
-            return TRY_AGAIN
+            return to_try_again(build)
         spec = self.spec
         options = [("--prefix", spec.prefix != DEFAULT_PREFIX and spec.prefix)]
         host = failure.host if failure else spec.host or "NAME"

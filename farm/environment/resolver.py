@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -88,7 +88,7 @@ class Resolver:
         elif self.purpose == "to validate":
             base = bases.of_build(self.store.use(self.fitting(spec, board)[0]), board)
         else:
-            chosen = self.chosen(spec, board)
+            chosen = self.chosen(spec, board, found)
             base = bases.of_build(self.store.use(chosen.build), board)
             if chosen.environment and not self.locker.refresh:
                 return chosen.environment
@@ -140,11 +140,12 @@ class Resolver:
         return self.locker.solve(base.built_wheels, destination_of(base), wanted, near, site)
 
     def require_validated(
-        self, build: Manifest, bundle: dict[str, Any], spec: Spec, board: Board
+        self, build: Manifest, bundle: dict[str, Any], spec: Spec, found: BoardState
     ) -> None:
         """`bundle` is a bundle's description. An early one does not say what was `asked`."""
         asked, has_application = bundle.get("asked"), holds_application(bundle)
-        evidence, demands = self.evidence(build), self._demands(spec, board)
+        evidence, board = self.evidence(build), self.board(spec, found)
+        demands = self._demands(spec, board)._replace(kept=self._kept_alone([build], found))
         status = rule.of_build(evidence, spec.host)
         if status.is_enough_for(build) and asked == "" and demands.has_requirements:
             status = Status("unvalidated", f"the bundle lacks the requirements of {spec.host}")
@@ -188,12 +189,13 @@ class Resolver:
             raise need.unmet(spec.host, OR_A_WHEEL * (self.purpose == "to validate"))
         return builds
 
-    def chosen(self, spec: Spec, board: Board) -> Assessed:
+    def chosen(self, spec: Spec, board: Board, found: BoardState | None = None) -> Assessed:
         builds = self.fitting(spec, board)
+        kept = self._kept_alone(builds, found)
         # Boards share the choice, unless one of them has found the chosen build incompatible.
         for host in (None, spec.host):
-            key = "choice", spec, board, host
-            chosen, newer = self._once(key, self._choose, builds, spec, board, host)
+            key = "choice", spec, board, host, kept
+            chosen, newer = self._once(key, self._choose, builds, spec, board, host, kept)
             if spec.host not in self.evidence(chosen.build).incompatible:
                 break
         for build, status, _ in newer[:MAX_WARNINGS]:
@@ -204,14 +206,21 @@ class Resolver:
             self._refuse_or_warn(chosen, spec, board)
         return chosen
 
+    def _kept_alone(self, builds: Sequence[Manifest], found: BoardState | None) -> str | None:
+        """The environment that this board has kept, if another board has turned it back."""
+        if not (kept := found and found.prefixes and found.prefixes[0].kept):
+            return None
+        failures = (f for b in builds if b.id == kept.build for f in self.evidence(b).turned_back)
+        return next((f.environment for f in failures if f.environment == kept.environment), None)
+
     def _choose(
-        self, builds: list[Manifest], spec: Spec, board: Board, host: str | None
+        self, builds: list[Manifest], spec: Spec, board: Board, host: str | None, kept: str | None
     ) -> tuple[Assessed, list[Assessed]]:
         """The build to take, or the newest if none will do; and those that were passed over."""
         seen: list[Assessed] = []
         for build in builds:
             try:
-                each = self._assess(build, spec, board, host)
+                each = self._assess(build, spec, board, host, kept)
             except InputError as error:
                 if not seen:
                     raise
@@ -223,8 +232,10 @@ class Resolver:
         usable = [each for each in seen if each.status.state != "failed"]
         return (usable if usable and self.purpose == "to compare" else seen)[0], []
 
-    def _assess(self, build: Manifest, spec: Spec, board: Board, host: str | None) -> Assessed:
-        evidence, demands = self.evidence(build), self._demands(spec, board)
+    def _assess(
+        self, build: Manifest, spec: Spec, board: Board, host: str | None, kept: str | None = None
+    ) -> Assessed:
+        evidence, demands = self.evidence(build), self._demands(spec, board)._replace(kept=kept)
         status, tried = rule.of_build(evidence, host), self._tried(build, spec, board)
         last = rule.of_environment(evidence, tried[0][0] if tried else None, demands)
         if not status.is_enough_for(build):

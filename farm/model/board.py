@@ -131,6 +131,23 @@ class Prefix(Value):
     rollout: Watch | None = None  # The latest.
 
     @property
+    def last_failure(self) -> Watch | None:
+        """The latest roll-out, if it was not healthy and nothing has been switched since."""
+        watch, release = self.rollout, self.current and self.current.release
+        return watch if watch and watch.state == "unhealthy" and watch.release == release else None
+
+    @property
+    def was_left_unhealthy(self) -> bool:
+        is_marked = bool(self.current and self.current.unhealthy)
+        return is_marked or bool(self.last_failure and not self.last_failure.came_back)
+
+    @property
+    def kept(self) -> Install | None:
+        """The current release, unless the board's own guard has doubts about it."""
+        is_unconfirmed = self.rollout and not self.rollout.is_over
+        return None if is_unconfirmed or self.was_left_unhealthy else self.current
+
+    @property
     def builds(self) -> list[str]:
         return [each.build for each in (self.current, self.previous) if each]
 

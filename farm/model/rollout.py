@@ -28,16 +28,18 @@ class Watch(Value):
     id: Text
     build: Text
     environment: Text | None
-    state: Literal["watching", "cut-short", "healthy", "unhealthy"]
+    # A board that is "waiting" needs a restart, and was told not to make one yet.
+    state: Literal["waiting", "watching", "cut-short", "healthy", "unhealthy"]
     before: tuple[Text | None, Text | None]  # The releases that were current and previous.
     after: tuple[Text | None, Text | None]
     returns_at_boot: bool = True
     was_healthy: bool | None = None  # None if it could not be asked.
-    is_unused: bool = False  # It passed, although no program was running from the release.
     counts: bool = False  # Whether it is a failure of the environment.
+    returns: int = 0  # How often the board has begun to go back.
     returned: bool = False
     came_back: bool | None = None  # Whether the service was healthy after the return.
     message: Line = ""
+    warnings: tuple[Line, ...] = ()
     output: Lines = ""
     old_output: Lines = ""  # Of the release that the board returned to, if that failed too.
 

@@ -31,6 +31,7 @@ class Demands(NamedTuple):
     checks: tuple[Check, ...]
     has_requirements: bool
     has_application: bool = False
+    kept: str | None = None  # The board may stay with this environment, whatever other boards say.
 
     @property
     def is_beyond_the_build(self) -> bool:
@@ -57,8 +58,9 @@ def of_environment(evidence: Evidence, environment: str | None, demands: Demands
     standing = evidence.standing_failures
     if failures := [each for each in standing if each.environment in (None, environment)]:
         return _failed(failures)
-    for each in (each for each in evidence.turned_back if each.environment == environment):
-        return of_turned_back(each)
+    for each in evidence.turned_back:
+        if each.environment == environment != demands.kept:
+            return _turned_back(each)
     tried = evidence.environments.get(environment or "")
     passed = tried.passed.get(demands.kind, {}) if tried else {}
     extras = ["these requirements"] * demands.has_requirements
@@ -74,7 +76,7 @@ def of_environment(evidence: Evidence, environment: str | None, demands: Demands
     return Status("passed")
 
 
-def of_turned_back(failure: Failure) -> Status:
+def _turned_back(failure: Failure) -> Status:
     """It is not "failed", since --unvalidated passes over those and is the way to try it again."""
     reason = f"environment {failure.environment} was not healthy on {failure.host}"
     return Status("unvalidated", reason, failure)

@@ -14,7 +14,7 @@ from typing import Dict, Optional
 
 from .releases import Json, point, write
 
-SCRIPTS = ".local/state/farm"
+SCRIPTS = ".local/state/farm-guard"
 UNITS = ".config/systemd/user"
 # The command names only the home, so that no path has to be quoted for systemd or cron.
 COMMAND = "/usr/bin/env LC_ALL=C.UTF-8 python3 -I -S -B {home}/" + SCRIPTS + "/{name}.py"
@@ -51,10 +51,10 @@ class Login:
     def has_systemd(self) -> bool:
         return self._ask("systemctl", "--user", "show-environment") is not None
 
-    def lingers(self) -> bool:
-        """Whether the user's systemd starts at boot, and stays after the last logout."""
+    def lingers(self) -> Optional[bool]:
+        """Whether the user's systemd starts at boot and outlasts a logout, if logind will say."""
         said = self._ask("loginctl", "show-user", str(os.getuid()), "--property=Linger")
-        return self.has_systemd() and said != b"Linger=no\n"
+        return said == b"Linger=yes\n" if said and self.has_systemd() else None
 
     def linger(self) -> None:
         self._ask("loginctl", "--no-ask-password", "enable-linger")
@@ -70,15 +70,17 @@ class Login:
         """Returns whether that is sure. A user's systemd also starts the script now."""
         name, home = _name(prefix), Path(self._variables["HOME"])
         (home / SCRIPTS).mkdir(parents=True, exist_ok=True)
+        (home / SCRIPTS).chmod(0o700)  # The script holds the login's variables.
         write(home / SCRIPTS / f"{name}.py", script)
-        if self.has_systemd():
+        lingers = self.lingers()
+        if lingers:  # Or it would be stopped at a logout, with the service that it has restarted.
             unit = f"{name}.service"
             (home / UNITS / "default.target.wants").mkdir(parents=True, exist_ok=True)
             write(home / UNITS / unit, UNIT.format(command=COMMAND.format(home="%h", name=name)))
             point(home / UNITS / "default.target.wants" / unit, f"../{unit}")
             self._ask("systemctl", "--user", "--no-block", "restart", unit)
         line = "@reboot " + COMMAND.format(home='"$HOME"', name=name) + " >/dev/null 2>&1\n"
-        is_sure = self.lingers() or (self._put_in_crontab(name, line) and self.has_cron())
+        is_sure = lingers or (self._put_in_crontab(name, line) and self.has_cron())
         self._ask("sync", "--file-system", str(home), "/var/spool")
         return is_sure
 

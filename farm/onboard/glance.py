@@ -1,8 +1,8 @@
 """Says quickly what a board is and what it has installed, and changes nothing.
 
 `glance.py SETTINGS` (JSON) answers with farm.model.board.BoardState, for each of `prefixes`. With
-`after`, it first waits for the end of the installer that has this token, whose answer was lost.
-With `settled`, it waits for the end of any watch.
+`after`, it first waits for the end of the installer that has this token, whose answer was lost,
+and for the end of its watch.
 With `thorough`, it looks at every file of the current release.
 """
 
@@ -52,6 +52,6 @@ if __name__ == "__main__":
     settings = json.loads(sys.argv[1])
     while settings["after"] and is_running(settings["after"]):
         time.sleep(0.2)
-    how = settings["thorough"], settings["settled"]
+    how = settings["thorough"], bool(settings["after"])
     prefixes = [look(each, *how) for each in settings["prefixes"]]
     print("\n@farm " + json.dumps(dict(kind_of_board(), prefixes=prefixes)))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Dict, Optional
 
 from .booting import Login, login_variables
-from .processes import STAGE_MARK
+from .processes import STAGE_MARK, SWITCHING
 from .pruning import is_in_use, prune
 from .releases import UNHEALTHY, Json, flush, links, read_json, settle, summary, switch
 from .rollouts import FOLDER, LAST, PENDING, lock, pending, public, save
@@ -24,6 +24,7 @@ ANSWER_MARK = "@farm "
 MOUNT_SECONDS = 600  # At a boot, the prefix may be on a disk that comes later.
 MAX_RETURNS = 3  # A `restart` that reboots the board must not do so for ever.
 CUT_SHORT = Fault("its watch was cut short, as by a power cut")
+UNUSED = "No program runs from the new release. Start the service with `current/run`."
 
 
 def tell(line: str) -> None:
@@ -37,24 +38,29 @@ def say(stage: str) -> None:
 
 def carry_out(prefix: Path, rollout: Json, service: Service) -> Optional[Json]:
     """Returns the roll-out with its result, or None if there was nothing to do."""
-    mark, switches = prefix / "current" / UNHEALTHY, rollout["before"] != rollout["after"]
+    mark = prefix / "current" / UNHEALTHY
     rollout["was_healthy"] = service.is_healthy()
-    if not switches and rollout["was_healthy"] is not False and not mark.exists():
-        return None
-    if switches:
+    healthy: Json = dict(rollout, state="healthy", message=f"The service {_how_well(rollout)}.")
+    if rollout["before"] != rollout["after"]:
         _note(prefix / PENDING, rollout)
+        say(SWITCHING)
         switch(prefix, rollout["after"])
+    elif rollout["was_healthy"] is not False and not mark.exists():
+        last = read_json(prefix / LAST)
+        if last.get("state") == "unhealthy" and not last.get("came_back"):  # It has recovered.
+            _note(prefix / LAST, public(healthy))
+        return None
     elif not rollout["revives"]:
-        return turn_back(prefix, rollout, service, Fault("`health` failed"))
+        return dict(rollout, state="waiting")
     fault = service.bring_up(say)
     if fault:
         return turn_back(prefix, rollout, service, fault)
     with suppress(FileNotFoundError):
         mark.unlink()
-    cured = " The board was not healthy before." * (rollout["was_healthy"] is False)
-    message = f"The service {_how_well(rollout)}.{cured}"
-    is_unused = not is_in_use((prefix / "current").resolve())
-    return dict(rollout, state="healthy", message=message, is_unused=is_unused)
+    healthy["message"] += " The board was not healthy before." * (rollout["was_healthy"] is False)
+    if not is_in_use((prefix / "current").resolve()):
+        healthy["warnings"].append(UNUSED)
+    return healthy
 
 
 def resume(prefix: Path, rollout: Json, service: Service) -> Optional[Json]:
@@ -112,7 +118,9 @@ def _note(path: Path, rollout: Json) -> None:
 
 def main(order: Json) -> None:
     prefix = Path(order["prefix"])
-    variables = order.get("variables") or login_variables(dict(os.environ, **order["login"]))
+    variables = login_variables(order["variables"])
+    with suppress(OSError):  # A `restart` may begin with `killall python3`.
+        Path("/proc/self/comm").write_text("farm-guard")
     if order.get("at_boot"):
         deadline = time.monotonic() + MOUNT_SECONDS
         while not (prefix / FOLDER).exists() and time.monotonic() < deadline:
@@ -123,9 +131,8 @@ def main(order: Json) -> None:
     if rollout:
         service = Service(prefix, rollout["service"], variables)
         result = (carry_out if order.get("rollout") else resume)(prefix, rollout, service)
-        service.let_go()
     result = result and public(result)
-    finish(prefix, result, variables)
+    finish(prefix, result if result and result["state"] != "waiting" else None, variables)
     tell(ANSWER_MARK + json.dumps(result))
 
 

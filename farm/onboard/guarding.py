@@ -15,6 +15,9 @@ from .loading import program_of
 from .processes import BAD_INPUT, BOARD_FAULT, INTERRUPTED, Failure, say
 from .releases import Json, Links, links, summary
 from .rollouts import FOLDER, PENDING, is_locked, latest, lock, save
+from .service import variables_in
+
+NO_BOOT = "A power cut would not have turned it back. `farm doctor --host` says why."
 
 
 class _Died(Failure):
@@ -43,8 +46,7 @@ class Guard:
             (self._prefix / FOLDER).mkdir(exist_ok=True)
         elif not (self._prefix / FOLDER).exists():
             return
-        told = os.fsdecode(Path("/proc", self._login, "environ").read_bytes()).split("\0")
-        variables = dict(each.split("=", 1) for each in told if "=" in each)
+        variables = variables_in(os.fsdecode(Path("/proc", self._login, "environ").read_bytes()))
         self._variables = login_variables(dict({"HOME": str(Path.home())}, **variables))
         self._require_sound_lines()
         if is_locked(self._prefix):
@@ -56,18 +58,18 @@ class Guard:
     def roll_out(self, after: Links, needs_disk: bool = True) -> Optional[Json]:
         """Returns its result. With the links as they are, a healthy service is left alone."""
         release = summary(self._prefix / "releases" / str(after[0])) or {}
-        rollout = {key: release.get(key) for key in ("build", "environment")}
+        rollout: Json = {key: release.get(key) for key in ("build", "environment")}
         rollout.update(id=self._id, before=links(self._prefix), after=after, service=self.service)
+        rollout["warnings"] = []
         self._require_lingering()
         if rollout["before"] != after:
             rollout["returns_at_boot"] = False
             with suppress(*() if needs_disk else (OSError,)):
                 save(self._prefix / PENDING, rollout)
             with suppress(OSError):
-                kept = {k: v for k, v in self._variables.items() if k in ("HOME", "PATH", "LANG")}
-                script = self._script(login=kept, at_boot=True)
-                is_sure = Login(self._variables).run_at_boot(self._prefix, script)
-                rollout["returns_at_boot"] = is_sure
+                login, script = Login(self._variables), self._script(at_boot=True)
+                rollout["returns_at_boot"] = login.run_at_boot(self._prefix, script)
+            rollout["warnings"] += [NO_BOOT] * (not rollout["returns_at_boot"])
         try:
             return self._hand_over(rollout=dict(rollout, revives=self._revives))
         except _Died:  # A bad release may have used up the memory.
@@ -89,16 +91,16 @@ class Guard:
         """Without that, a user unit would pass its watch and then end with the connection."""
         login = Login(self._variables)
         is_user_unit = needs_systemd((self.service or {})["restart"])
-        if is_user_unit and login.has_systemd() and not login.lingers():
+        if is_user_unit and login.lingers() is False:
             say("letting the user's systemd run with nobody logged in")
             login.linger()
-            if not login.lingers():
+            if login.lingers() is False:
                 message = "The user's systemd stops at logout, and would stop the service too."
                 fix = "On the board, run `sudo loginctl enable-linger $USER`."
                 raise Failure(BOARD_FAULT, "no-linger", message, fix)
 
     def _script(self, **order: object) -> str:
-        argument = json.dumps(dict(order, prefix=str(self._prefix)))
+        argument = json.dumps(dict(order, prefix=str(self._prefix), variables=self._variables))
         return f"import sys; sys.argv[1:] = [{argument!r}]\n" + program_of("guard")
 
     def _hand_over(self, **order: object) -> Optional[Json]:
@@ -117,7 +119,7 @@ class Guard:
         line = ""
         try:
             with guard.stdin:
-                guard.stdin.write(self._script(variables=self._variables, **order).encode())
+                guard.stdin.write(self._script(**order).encode())
             for line in map(os.fsdecode, guard.stdout):
                 if line.startswith(ANSWER_MARK):
                     guard.wait()

@@ -44,9 +44,17 @@ def roll_back_as_asked(prefix: Path, guard: Json, **request: Any) -> Json:
     return roll_back(prefix, Guard(prefix, **guard), **request)
 
 
+def settle(prefix: Path, guard: Json, dry_run: bool) -> Json:
+    """End the roll-out that is unconfirmed."""
+    if not dry_run:
+        Guard(prefix, **guard).take_over()
+    return {"settled": not dry_run}
+
+
 ACTIONS: Dict[str, Callable[..., Json]] = {
     "install": install_uploaded,
     "rollback": roll_back_as_asked,
+    "settle": settle,
     "prepare": prepare,
     "try": try_out,
 }
@@ -120,9 +128,12 @@ def by_hand(path: str, *arguments: str) -> int:
         sees_system = options.system_site_packages
         done = attempt(install_bundle, prefix, path=path, system_site_packages=sees_system)
     rollout = done.get("rollout") or {}
+    for warning in rollout.get("warnings", ()):
+        print(f"warning: {warning}", file=sys.stderr)
     if rollout.get("state") == "unhealthy":
+        output = "\n".join(filter(None, (rollout["output"], rollout.get("old_output"))))
         fix = "Correct the release, or what its service needs on this board."
-        done = Failure(WRONG_FILES, "unhealthy", rollout["message"], fix, rollout["output"]).answer
+        done = Failure(WRONG_FILES, "unhealthy", rollout["message"], fix, output).answer
     if "error" in done:
         said = "{0}\nerror: {message}\nfix: {fix}".format(done["output"], **done["error"])
         print(said.lstrip(), file=sys.stderr)

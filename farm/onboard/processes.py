@@ -7,6 +7,7 @@ from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from typing import Any, Dict, Tuple
 
 STAGE_MARK = "farm: "
+SWITCHING = "switching"  # The stage from which on a guard may have changed the board.
 WRONG_FILES, BAD_INPUT, BOARD_FAULT, INTERRUPTED = 1, 2, 4, 130
 OUT_OF_MEMORY = ("MemoryError", "Cannot allocate memory")
 

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
-from typing import Callable, Dict, List, NamedTuple, Optional
+from typing import Callable, Dict, NamedTuple, Optional
 
 from .launching import QUIETLY
 from .masking import Mask
@@ -18,6 +18,8 @@ KEPT_BYTES = 200000
 SHOWN_CHARACTERS = 10000
 # The line is in no command line, where its own `pkill -f` or `pgrep -f` would find it.
 EVALUATE = ("/bin/bash", "-c", 'eval "unset FARM_LINE; $FARM_LINE"')
+# It goes on reading when this process has ended. Or a service would die at its next print.
+RELAY = ("tee", "-p", os.devnull)
 
 
 class Fault(NamedTuple):
@@ -29,8 +31,8 @@ class Command:
     """One line. Its output is read for as long as anything that it started writes there."""
 
     def __init__(self, run: Path, line: str, variables: Dict[str, str], seconds: float) -> None:
-        self.output = b""
-        self.process = Popen(
+        self._output = b""
+        process = Popen(
             [str(run), *EVALUATE],
             stdin=DEVNULL,
             stdout=PIPE,
@@ -39,24 +41,26 @@ class Command:
             env=dict(variables, FARM_LINE=line, **QUIETLY),
             start_new_session=True,
         )
-        self.reader = threading.Thread(target=self._read, daemon=True)
-        self.reader.start()
+        relay = Popen(RELAY, stdin=process.stdout, stdout=PIPE, stderr=DEVNULL)
+        self._reader = threading.Thread(target=self._read, args=(relay,), daemon=True)
+        self._reader.start()
         try:
-            self.status: Optional[int] = self.process.wait(seconds)
+            self.status: Optional[int] = process.wait(seconds)
         except TimeoutExpired:
             self.status = None
             with suppress(OSError):  # It is not waited for, since a driver may be holding it.
-                os.killpg(self.process.pid, signal.SIGKILL)
+                os.killpg(process.pid, signal.SIGKILL)
 
-    def _read(self) -> None:
-        assert self.process.stdout
-        descriptor = self.process.stdout.fileno()
+    def _read(self, relay: "Popen[bytes]") -> None:
+        assert relay.stdout
+        descriptor = relay.stdout.fileno()
         for part in iter(lambda: os.read(descriptor, 1 << 16), b""):
-            self.output = (self.output + part)[-KEPT_BYTES:]
+            self._output = (self._output + part)[-KEPT_BYTES:]
+        relay.wait()
 
     def text(self) -> str:
-        self.reader.join(1)
-        return self.output.decode("utf-8", "replace")
+        self._reader.join(1)
+        return self._output.decode("utf-8", "replace")
 
     @property
     def ending(self) -> str:
@@ -65,20 +69,20 @@ class Command:
 
 class Service:
     def __init__(self, prefix: Path, settings: Json, variables: Dict[str, str]) -> None:
-        self._current, self._settings, self._variables = prefix / "current", settings, variables
-        self._commands: List[Command] = []
+        self._prefix, self._variables = prefix, variables
+        self._restart, self._health = settings["restart"], settings["health"]
+        self._ready, self._watch = settings["ready"], settings["watch"]
 
     def is_healthy(self) -> Optional[bool]:
         """None if there is no `health`, or no release in which to ask it."""
         with suppress(OSError):
-            if self._settings["health"]:
-                return self._run(self._settings["health"]).status == 0
+            if self._health:
+                return self._run(self._health).status == 0
         return None
 
     def bring_up(self, say: Callable[[str], None]) -> Optional[Fault]:
         """Restart the service and watch it. Returns what went wrong, if anything did."""
-        restart, health = self._settings["restart"], self._settings["health"]
-        ready, watch = self._settings["ready"], self._settings["watch"]
+        restart, health, ready, watch = self._restart, self._health, self._ready, self._watch
         started = []
         try:
             if restart:
@@ -100,13 +104,8 @@ class Service:
         except OSError as error:
             return Fault(f"its `run` could not be started: {error.strerror}")
 
-    def let_go(self) -> None:
-        """A service that still has our pipe as its output would die at its next print."""
-        for pipe in (each.process.stdout for each in self._commands if each.reader.is_alive()):
-            Popen("cat", stdin=pipe, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
-
     def _until_healthy(self, health: str) -> Optional[Command]:
-        deadline = time.monotonic() + self._settings["ready"]
+        deadline = time.monotonic() + self._ready
         asked = failed = self._run(health)
         while asked.status != 0:
             if asked.status is not None:  # A try that the deadline cut off has less to say.
@@ -119,8 +118,8 @@ class Service:
 
     def _while_healthy(self, health: str) -> Optional[Command]:
         """The last try starts after the end of the watch, so that all of it is covered."""
-        end = time.monotonic() + self._settings["watch"]
-        is_over = not self._settings["watch"]
+        end = time.monotonic() + self._watch
+        is_over = not self._watch
         while not is_over:
             time.sleep(PAUSE_SECONDS)
             is_over = time.monotonic() >= end
@@ -129,17 +128,27 @@ class Service:
                 return asked
         return None
 
-    def _run(self, line: str, seconds: float = 0) -> Command:
-        seconds = seconds or self._settings["ready"]
-        command = Command(self._current / "run", line, self._variables, seconds)
-        self._commands = [each for each in self._commands if each.reader.is_alive()] + [command]
-        return command
+    def _run(self, line: str, seconds: float = 0, release: Optional[Path] = None) -> Command:
+        run, seconds = (release or self._prefix / "current") / "run", seconds or self._ready
+        return Command(run, line, self._variables, seconds)
 
     def _fault(self, what: str, *commands: Command) -> Fault:
         """The last of `commands` is the one that failed."""
-        mask, told = Mask(), self._run("exec /usr/bin/env -0").text().split("\0")
-        given = dict(each.split("=", 1) for each in told if "=" in each)
-        for variables in (described(self._current).get("env", {}), given):
-            mask.learn(self._variables, variables)
+        mask = self._mask()
         texts = (mask.text(each.text()).strip()[-SHOWN_CHARACTERS:] for each in commands)
         return Fault(f"{what}: {commands[-1].ending}", "\n".join(filter(None, texts)))
+
+    def _mask(self) -> Mask:
+        """A service's log holds what it printed under earlier releases too."""
+        mask = Mask()
+        for release in (run.parent for run in self._prefix.glob("releases/*/run")):
+            mask.learn(self._variables, described(release).get("env", {}))
+            with suppress(OSError):
+                told = self._run("exec /usr/bin/env -0", release=release).text()
+                mask.learn(self._variables, variables_in(told))
+        return mask
+
+
+def variables_in(text: str) -> Dict[str, str]:
+    """As `env -0` and /proc write them."""
+    return dict(each.split("=", 1) for each in text.split("\0") if "=" in each)

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from farm.errors import ArtifactError
 from farm.model.board import Device
+from farm.model.spec import Spec
 from farm.release.outcome import Outcome
+from farm.selection.specs import spec_of
 
 
 def next_batch(waiting: Sequence[Device], proven: Sequence[Device]) -> list[Device]:
@@ -30,5 +33,5 @@ def casts_doubt(outcome: Outcome) -> bool:
 
 
 def _kind(device: Device) -> Hashable:
-    what = device.requirements, device.programs, device.torch, device.torch_wheel, device.build
-    return device.target, device.jetpack, device.python, device.groups, device.health, what
+    """A robot's own number is often in its `env`, and must not make each board a kind."""
+    return replace(spec_of(device, Spec()), env=(), prefix=None), device.groups, device.health

@@ -17,9 +17,10 @@ from farm.devices.workspace import Workspace, locked
 from farm.environment import installing
 from farm.environment.parcel import Parcel
 from farm.errors import FarmError, LabError
-from farm.model.board import BoardState, Install, Prefix
+from farm.model.board import Install, Prefix
 from farm.model.lock import Locked
 from farm.model.rollout import Service, Watch
+from farm.onboard.processes import SWITCHING
 from farm.release.outcome import Outcome
 from farm.release.record import record_watch
 from farm.selection.specs import prefix_of
@@ -46,15 +47,15 @@ class Visit:
     def __init__(self, network: Network, shell: Shell, rollout: Rollout) -> None:
         self.device, self._token = shell.device, secrets.token_hex(8)
         self._network, self._shell, self._rollout = network, shell, rollout
-        self._say = partial(rollout.on_stage, self.device.name)
         self._service = self.device.service or rollout.service
         self._watch_seconds = self._service.longest_seconds if self._service else 0
+        self._may_have_switched = False
         self.found = glance(shell, prefix_of(self.device, rollout.prefix))
-        watch = self.found.prefixes[0].rollout
-        if watch and watch.state == "watching" and not rollout.dry_run:
-            self._say("waiting for the watch of an earlier roll-out")
-            self.found = self._once_settled(shell)
-        (self._before,) = self.found.prefixes
+        self._first = self._before = self.found.prefixes[0]
+        if self._first.rollout and not self._first.rollout.is_over:
+            self._call(shell, action="settle")
+            self.found = glance(shell, self._first.path)
+            (self._before,) = self.found.prefixes
         record_watch(rollout.store, self.device, self._before.rollout)
 
     def install(self, parcel: Parcel) -> Outcome:
@@ -80,12 +81,19 @@ class Visit:
         return outcome if outcome.error else replace(outcome, requirements=lock)
 
     def roll_back(self, only_from: str) -> Outcome:
+        now, had = self._before.current, self._first.current
+        if now and now == self._first.previous and now != had:  # Its guard has just gone back.
+            return Outcome(self.device.name, now, had, f"{self._before.path}/current", changed=True)
         try:
             return self._outcome(self._call(self._shell, action="rollback", only_from=only_from))
         except FarmError as error:
             if self._rollout.dry_run:
                 raise
             return self._after_all(error, self._before.previous)
+
+    def _say(self, stage: str) -> None:
+        self._may_have_switched |= stage == SWITCHING
+        self._rollout.on_stage(self.device.name, stage)
 
     def _prefix_after(self, answer: Any) -> Prefix:
         if "previous" not in answer:
@@ -116,31 +124,25 @@ class Visit:
 
     def _guarded(self, outcome: Outcome, watch: Watch | None) -> Outcome:
         record_watch(self._rollout.store, self.device, watch)
-        if watch and not watch.returns_at_boot:
-            problem = "Some boards would not have gone back after a power cut during the watch."
-            warnings.warn(f"{problem} `farm doctor --host NAME` says why.", stacklevel=1)
-        if watch and watch.is_unused:
-            problem = f"On {self.device.name}, no program runs from the current release."
-            warnings.warn(f"{problem} Start the service with `current/run`.", stacklevel=1)
+        for warning in watch.warnings if watch else ():
+            warnings.warn(f"{self.device.name}: {warning}", stacklevel=1)
         return outcome.after(watch)
 
     def _after_all(self, error: FarmError, wanted: Install | None) -> Outcome:
         """The installer may have switched before its answer was lost, so the board is asked."""
         had, name = self._before.current, self.device.name
+        seconds = ASK_AGAIN_SECONDS + self._watch_seconds
         try:
             with closing(self._network.open(self.device)) as shell:
-                (after,) = self._once_settled(shell).prefixes
+                found = glance(shell, self._before.path, after=self._token, timeout=seconds)
         except LabError:
             has_answered = "output" in error.details and error.code not in UNSURE
             return Outcome(name, wanted, had, changed=False if has_answered else None, error=error)
+        (after,) = found.prefixes
         now, path = after.current, f"{self._before.path}/current"
         is_new = bool(now and now.release != (had and had.release))
         if after.rollout and after.rollout.id == self._token:
             return self._guarded(Outcome(name, wanted, had, path, is_new), after.rollout)
         if now and wanted and is_new and now.environment == wanted.environment:
             return Outcome(name, now, had, path, changed=True)
-        return Outcome(name, error=error)
-
-    def _once_settled(self, shell: Shell) -> BoardState:
-        path, seconds = self.found.prefixes[0].path, ASK_AGAIN_SECONDS + self._watch_seconds
-        return glance(shell, path, after=self._token, settled=True, timeout=seconds)
+        return Outcome(name, changed=None if self._may_have_switched else False, error=error)

@@ -113,7 +113,7 @@ def for_board(bundle: Parcel, resolver: Resolver, spec: Spec, found: BoardState)
     hashes = {file.sha256 for file in parcel.files.values()}
     build = next((each for each in resolver.builds() if each.id == parcel.facts["build"]), None)
     if build and hashes.issuperset(each.sha256 for each in build.artifacts):
-        resolver.require_validated(build, parcel.description, spec, board)
+        resolver.require_validated(build, parcel.description, spec, found)
     elif parcel.facts.get("unvalidated"):
         message = "The bundle was made with --unvalidated."
         if resolver.purpose == "validated":

@@ -10,7 +10,7 @@ from typing import TypeVar
 from farm.devices.parallel import on_each
 from farm.devices.ssh import Network
 from farm.environment import application
-from farm.environment.advice import TRY_AGAIN
+from farm.environment.advice import to_try_again
 from farm.environment.checks import require_loadable_models
 from farm.environment.parcel import Parcel, parcel_of
 from farm.environment.resolver import Resolver
@@ -96,7 +96,7 @@ class _Installation:
         """They are asked all at once. An unhealthy one is restarted only in its turn."""
         self._install(self._up_to_date(), revives=False)
         for name, outcome in list(self._outcomes.items()):
-            if outcome.watch and outcome.watch.before == outcome.watch.after:
+            if outcome.watch and outcome.watch.state == "waiting":
                 del self._outcomes[name]
 
     def _up_to_date(self) -> list[Device]:
@@ -111,8 +111,7 @@ class _Installation:
             except FarmError as error:
                 self._outcomes[device.name] = Outcome(device.name, error=error)
                 continue
-            current, watch = found.prefixes[0].current, found.prefixes[0].rollout
-            if current and current.environment == wanted and (not watch or watch.is_over):
+            if (current := found.prefixes[0].current) and current.environment == wanted:
                 devices.append(device)
         return devices
 
@@ -137,10 +136,15 @@ class _Installation:
             environment = resolver.resolve(spec, found)
             require_loadable_models(spec, environment)
             parcel = parcel_of(environment, resolver.catalog, found.pythons)
-        name = id_of(parcel.description)
-        if name in self._unhealthy and resolver.purpose == "validated":
+        name, kept = id_of(parcel.description), found.prefixes[0].kept
+        is_new = not (kept and kept.environment == name)
+        if is_new and name in self._unhealthy and resolver.purpose == "validated":
             message = f"Environment {name} was not healthy on {self._unhealthy[name]}."
-            raise InputError("not-validated", message, TRY_AGAIN)
+            raise InputError(
+                "not-validated",
+                message,
+                to_try_again(None if self._given else parcel.facts["build"]),
+            )
         return parcel
 
 

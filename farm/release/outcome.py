@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from farm.environment.advice import TRY_AGAIN
+from farm.environment.advice import to_try_again
 from farm.errors import ArtifactError, FarmError, LabError, worst
 from farm.explain import Diagnosis, explain
 from farm.model.board import Install
@@ -14,7 +14,7 @@ from farm.model.rollout import Watch
 
 NOT_ATTEMPTED = "not-attempted"
 MAX_DIAGNOSES = 3
-Result = Literal["changed", "turned back", "not reached", "untouched", "unknown"]
+Result = Literal["changed", "turned back", "restarted", "not reached", "untouched", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,16 @@ class Outcome:
         """The same, once the board's guard has had its say."""
         if not watch or watch.state == "healthy":
             return replace(self, watch=watch)
-        error: FarmError
-        if watch.is_over:
-            fix = TRY_AGAIN if watch.counts else "Look at the service on the board."
-            error = ArtifactError("unhealthy", watch.message, fix)
-        else:
-            fix = "Run `farm status`. The next install, rollback or boot turns it back."
+        if not watch.is_over:
+            fix = "Run `farm status`. The next install or rollback turns it back."
             error = LabError("unconfirmed", "The watch of the new release was cut short.", fix)
+            return replace(self, watch=watch, error=error, changed=None, path=None)
+        fix = to_try_again(watch.build) if watch.counts else "Look at the service on the board."
+        if watch.returned and watch.after == watch.before[::-1]:
+            fix = "To roll back in spite of that, declare `health: none` and run it again."
+        unhealthy = ArtifactError("unhealthy", watch.message, fix)
         changed = self.changed and not watch.returned
-        return replace(self, watch=watch, error=error, changed=changed, path=None)
+        return replace(self, watch=watch, error=unhealthy, changed=changed, path=None)
 
     @property
     def result(self) -> Result:
@@ -48,6 +49,8 @@ class Outcome:
             return "turned back"
         if self.changed is not False:
             return "changed" if self.changed else "unknown"
+        if self.watch:
+            return "restarted"
         is_unreached = self.error and self.error.code in (NOT_ATTEMPTED, "unreachable")
         return "not reached" if is_unreached else "untouched"
 

@@ -78,7 +78,7 @@ def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError)
     previous = found.prefixes[0].previous if found else None
     build = wanted = None
     try:
-        chosen = resolver.chosen(spec, resolver.board(spec, found))
+        chosen = resolver.chosen(spec, resolver.board(spec, found), found)
         build, reason = chosen.build.id, chosen.status.reason
         obstacle = reason and f"Build {build} is not validated: {reason}."
         obstacle += " Run `farm validate`." * bool(reason and not chosen.status.was_turned_back)
@@ -89,8 +89,12 @@ def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError)
     watch = found.prefixes[0].rollout if found else None
     if watch and not watch.is_over:
         state, reason = "unconfirmed", _unconfirmed(watch)
-    elif watch and watch.state == "unhealthy" and current and current.release == watch.release:
-        reason = f"{watch.message} {reason}".strip()
+    elif found:
+        (prefix,) = found.prefixes
+        state = "unhealthy" if prefix.was_left_unhealthy and state != "broken" else state
+        reason = (
+            f"{prefix.last_failure.message} {reason}".strip() if prefix.last_failure else reason
+        )
     if isinstance(answer, LabError):
         state, reason = "unreachable", answer.message
     return Status(
@@ -108,6 +112,8 @@ def _of_board(resolver: Resolver, device: Device, answer: BoardState | LabError)
 
 
 def _unconfirmed(watch: Watch) -> str:
+    if watch.state == "watching" and watch.returns:
+        return f"The board is turning environment {watch.environment} back."
     if watch.state == "watching":
         return f"The board is watching environment {watch.environment}, and decides by itself."
     when = "install, rollback or boot" if watch.returns_at_boot else "install or rollback"
@@ -125,8 +131,6 @@ def _compare(
         return "missing", todo
     if current.damage:
         return "broken", f"In its release, {current.damage}. {todo}"
-    if current.unhealthy:
-        return "unhealthy", todo
     if not wanted:
         return "differs", todo
     if current.environment == wanted.id:

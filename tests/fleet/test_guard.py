@@ -76,7 +76,7 @@ def test_a_release_that_dies_is_turned_back_and_not_tried_again(robots):
     assert (serving(home), robots.links()) == ("good", ["good", "older"])
     assert len(list(home.glob("farm-torch/releases/*"))) == 2
     assert (home / "crontab").read_text() == "0 3 * * * backup\n"
-    assert not list(home.glob(".local/state/farm/*"))
+    assert not list(home.glob(".local/state/farm-guard/*"))
 
     _, status = robots.run("status")
     assert (status["state"], status["wanted"]) == ("current", "good")
@@ -94,8 +94,9 @@ def test_a_release_that_dies_is_turned_back_and_not_tried_again(robots):
 
 def test_the_board_decides_after_farm_is_killed(robots):
     robots.add("a")
-    robots.store("good")
-    assert robots.run("install", "--all")[0] == 0
+    for build in ("older", "good"):
+        robots.store(build)
+        assert robots.run("install", "--all")[0] == 0
     robots.store("bad")
     gate = robots.home() / "gate"
     bad = "case $FARM_RELEASE in *-bad-*) until [ -e gate ]; do sleep 0.1; done; exit 1; esac\n"
@@ -107,11 +108,11 @@ def test_the_board_decides_after_farm_is_killed(robots):
     assert robots.run("status", "--check")[1]["state"] == "unconfirmed"
     assert serving(robots.home()) == "bad"
 
-    with robots.farm.start("install", "--all") as tonight:
-        assert "waiting for the watch" in tonight.stderr.readline()
+    with robots.farm.start("rollback", "--all") as worried:  # It must not go back twice.
+        assert "waiting for the watch" in worried.stderr.readline()
         gate.touch()
-        assert "already installed, build good" in tonight.communicate()[0]
-    assert (serving(robots.home()), robots.links()) == ("good", ["good"])
+        assert "rolled back, build good" in worried.communicate()[0]
+    assert (serving(robots.home()), robots.links()) == ("good", ["good", "older"])
     assert robots.verdicts("bad") == [("a", "unhealthy")]
 
 
@@ -147,6 +148,39 @@ def test_a_release_that_fills_the_disk_is_turned_back_and_a_rollback_needs_no_ro
         stop(robots.home())
         assert robots.run("install", "--all")[0] == 0  # Its `restart` fills the disk again.
         assert (robots.run("rollback", "--all")[0], serving(robots.home())) == (0, "older")
+
+
+def test_a_watch_that_is_killed_stops_the_roll_out_and_the_next_install_ends_it(robots):
+    robots.add("a")
+    robots.add("b")
+    robots.store("good")
+    assert robots.run("install", "--host=a")[0] == 0
+    robots.store("bad")
+    installer = "$(ps -o ppid= $PPID)"
+    dies = f"[[ $FARM_RELEASE != *-bad-* ]] || kill -9 {installer} $PPID"
+    robots.fleet.declare("a", restart=f"{RESTART}\n{dies}")
+    code, a, b = robots.run("install", "--all")
+    assert (code, a["error"]["code"], b["result"]) == (4, "unconfirmed", "not reached")
+    wait_until(lambda: serving(robots.home()) == "bad")
+    code, a, b = robots.run("install", "--all")
+    assert (code, a["build"], b["build"], serving(robots.home())) == (0, "good", "good", "good")
+    assert robots.verdicts("bad") == [("a", "unhealthy")]
+
+
+def test_one_broken_robot_does_not_take_the_others_back(robots):
+    for name in "ab":
+        robots.add(name, health=f"! [ -e broken ] && {HEALTH}", ready=3)
+    robots.store("first")
+    assert robots.run("install", "--host=b")[0] == 0
+    robots.store("second")
+    (robots.home("b") / "broken").touch()
+    code, a, b = robots.run("install", "--all")
+    assert (code, b["rollout"]["was_healthy"], b["rollout"]["came_back"]) == (1, False, False)
+    assert [each["state"] for each in robots.run("status")[1:]] == ["current", "unhealthy"]
+    (robots.home("b") / "broken").unlink()
+    code, a, b = robots.run("install", "--all")
+    assert (code, a["build"], b["build"], b["result"]) == (0, "second", "first", "untouched")
+    assert robots.run("status", "--check")[0] == 0
 
 
 def test_a_first_install_has_nothing_to_return_to_and_never_becomes_previous(robots):
@@ -215,18 +249,22 @@ def test_a_board_with_python_3_6_and_a_restart_that_restarts_nothing(robots):
     (programs / "python3").symlink_to(next(Path.home().glob(".pyenv/versions/3.6.*/bin/python")))
     robots.store("only")
     done = robots.farm("install", "--all")
-    assert (done.code, "no program runs from" in done.err) == (0, True)
+    assert (done.code, "No program runs from" in done.err) == (0, True)
     assert (robots.home() / "restarts").read_text() == "\N{DEGREE SIGN}\n"
 
 
 def test_no_secret_leaves_and_no_line_finds_itself(robots):
-    health = 'echo "token $TOKEN"; pgrep -f "no-such-service|def bring_up" || false'
-    robots.add("a", restart="true", health=health, ready=2)
+    health = 'cat log; pgrep -f "no-such-service|def bring_up" || false'
+    robots.add("a", restart='echo "$TOKEN $KEY" >>log', ready=2, health="true")
     (robots.home() / "secret.bash").write_text("export TOKEN=hunter2-hunter2")
-    robots.fleet.declare("a", setup="secret.bash")
+    robots.fleet.declare("a", setup="secret.bash", env={"KEY": "the-old-key"})
     robots.store("only")
+    assert robots.run("install", "--all", "--unvalidated")[0] == 0
+    robots.fleet.declare("a", health=health, env={"KEY": "a-fresh-one"})
     done = robots.farm("install", "--all", "--unvalidated", "--json")
-    assert (done.code, done.json["devices"][0]["rollout"]["output"]) == (1, "token <$TOKEN>")
+    watch = done.json["devices"][0]["rollout"]
+    assert (done.code, watch["output"]) == (1, "<$TOKEN> <$KEY>\n<$TOKEN> <$KEY>")
+    assert watch["old_output"].splitlines() == ["<$TOKEN> <$KEY>"] * 3
     kept = [*robots.farm.store.glob("builds/*/results/*"), *robots.home().glob("*/farm-guard/*")]
     assert not any("hunter2" in path.read_text() for path in kept)
 

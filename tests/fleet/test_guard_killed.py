@@ -62,8 +62,8 @@ class Board:
         (self.home / "fuse").write_bytes(bytes(steps))
         service = json.dumps({"restart": restart, "health": "true", "ready": 60, "watch": 0})
         python = ["sh", "-c", 'INSTALLER=$$ exec "$@"', "sh", sys.executable, "-IS", "-"]
-        program = program_of("", read).encode()
-        done = subprocess.run([*python, self.prefix, service], input=program, env=self.variables)
+        program, login = program_of("", read).encode(), self.variables | {"OUT": "serving"}
+        done = subprocess.run([*python, self.prefix, service], input=program, env=login)
         (self.home / "fuse").unlink()
         assert done.returncode in (0, -9)
         return bool(done.returncode)
@@ -86,7 +86,7 @@ def test_a_board_comes_up_with_a_whole_release_and_status_tells_the_truth(fleet,
     fleet.add("a")
     programs, seen = fleet.boards["a"].bin, {}
     stand_in_for_boot(programs)
-    restart = 'basename "$FARM_RELEASE" >serving' + "; ! grep -q new serving" * (not is_good)
+    restart = 'basename "$FARM_RELEASE" >"$OUT"' + "; ! grep -q new serving" * (not is_good)
     for steps in count():
         board = Board(fleet.farm.folder / str(steps), programs)
         was_killed = board.roll_out(steps, restart)
@@ -114,7 +114,7 @@ def test_a_board_comes_up_with_a_whole_release_and_status_tells_the_truth(fleet,
 def test_a_restart_that_reboots_the_board_does_not_do_so_for_ever(tmp_path):
     stand_in_for_boot(tmp_path)
     board = Board(tmp_path / "home", tmp_path)
-    assert board.roll_out(1000, "echo >>boots; kill -9 $INSTALLER $PPID")
+    assert board.roll_out(1000, "[ -e boots ] || kill -9 $INSTALLER; echo >>boots; kill -9 $PPID")
     for _ in range(5):
         board.boot()
     assert board.look() == ("old", "older", "unhealthy")
