@@ -68,11 +68,8 @@ def _print(outcome: Outcome, state: str) -> None:
     if error := outcome.error:
         is_known = outcome.changed is False
         said = "not changed. " if is_known else "it may have changed; `farm status` will tell. "
-        out.print(
-            Text.assemble(
-                host, (f"{error.code}. " if outcome.watch else said, "red"), error.message
-            )
-        )
+        said = f"{error.code}. " if outcome.watch else said
+        out.print(Text.assemble(host, (said, "red"), error.message))
         if outcome.watch:
             _print_evidence(outcome, outcome.watch)
         out.print(Text.assemble(("  fix: ", "bold"), error.fix))

@@ -30,6 +30,7 @@ from .releases import (
     switch,
     write,
 )
+from .rollouts import has_undone_an_install, pending
 from .staging import check, stage, trial_of
 from .unpacked import SPARE_BYTES, Shelf
 from .unpacking import Files
@@ -166,9 +167,10 @@ def roll_back(prefix: Path, guard: Guard, only_from: str = "", dry_run: bool = F
     current, previous = prefix / "current", prefix / "previous"
     had, other = summary(current), summary(previous)
     if previous.exists() and not dry_run:
+        unconfirmed = pending(prefix)
         claim(prefix, guard)
-        if other and had != other and summary(current) == other:  # A guard has just gone back.
-            return answer(other, had, True)
+        if has_undone_an_install(unconfirmed, links(prefix)[0]):
+            return answer(summary(current), had, summary(current) != had)
         had, other = summary(current), summary(previous)
 
     def is_named(found: Optional[Json]) -> bool:

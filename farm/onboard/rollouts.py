@@ -51,6 +51,15 @@ def public(rollout: Json) -> Json:
     return {key: value for key, value in rollout.items() if key != "service"}
 
 
+def is_a_rollback(rollout: Json) -> bool:
+    return list(rollout["after"]) == list(reversed(rollout["before"]))
+
+
+def has_undone_an_install(rollout: Json, current: Optional[str]) -> bool:
+    """For a rollback that had to wait for `rollout`, and must not then go back a second time."""
+    return bool(rollout and current == rollout["before"][0] and not is_a_rollback(rollout))
+
+
 def latest(prefix: Path) -> Optional[Json]:
     found = pending(prefix)
     if not found:

@@ -21,6 +21,7 @@ from farm.model.board import Install, Prefix
 from farm.model.lock import Locked
 from farm.model.rollout import Service, Watch
 from farm.onboard.processes import SWITCHING
+from farm.onboard.rollouts import has_undone_an_install
 from farm.release.outcome import Outcome
 from farm.release.record import record_watch
 from farm.selection.specs import prefix_of
@@ -82,8 +83,10 @@ class Visit:
 
     def roll_back(self, only_from: str) -> Outcome:
         now, had = self._before.current, self._first.current
-        if now and now == self._first.previous and now != had:  # Its guard has just gone back.
-            return Outcome(self.device.name, now, had, f"{self._before.path}/current", changed=True)
+        watch = self._first.rollout
+        unconfirmed = dict(watch) if watch and not watch.is_over else {}
+        if now and has_undone_an_install(unconfirmed, now.release):
+            return Outcome(self.device.name, now, had, f"{self._before.path}/current", now != had)
         try:
             return self._outcome(self._call(self._shell, action="rollback", only_from=only_from))
         except FarmError as error:

@@ -15,7 +15,7 @@ from farm.environment.checks import require_loadable_models
 from farm.environment.parcel import Parcel, parcel_of
 from farm.environment.resolver import Resolver
 from farm.errors import FarmError, InputError
-from farm.model.board import BoardState, Device
+from farm.model.board import BoardState, Device, Install
 from farm.onboard.releases import DEFAULT_PREFIX, id_of
 from farm.release import batches, bundle
 from farm.release.board import Rollout, Visit
@@ -59,6 +59,7 @@ class _Installation:
         self._devices, self._resolver = devices, resolver
         self._rollout, self._given = rollout, given
         self._outcomes: dict[str, Outcome] = {}
+        self._has: dict[str, Install | None] = {}  # Of the boards that have been looked at.
         self._unhealthy: dict[str | None, str] = {}  # The board that says so, by environment.
 
     def run(self) -> list[Outcome]:
@@ -88,9 +89,14 @@ class _Installation:
         for failed in filter(counts, list(self._outcomes.values())):
             message = f"It was left as it is, since {failed.host} failed."
             error = FarmError(NOT_ATTEMPTED, message, "Mend that, and run the same command.")
-            self._outcomes |= {d.name: Outcome(d.name, error=error) for d in self._waiting()}
+            for device in self._waiting():
+                self._give_up(device, error)
             return True
         return False
+
+    def _give_up(self, device: Device, error: FarmError) -> None:
+        had = self._has.get(device.name)
+        self._outcomes[device.name] = Outcome(device.name, had=had, error=error)
 
     def _settle_unchanged(self) -> None:
         """They are asked all at once. An unhealthy one is restarted only in its turn."""
@@ -109,7 +115,7 @@ class _Installation:
             try:
                 wanted = id_of(self._parcel_for(device, found).description)
             except FarmError as error:
-                self._outcomes[device.name] = Outcome(device.name, error=error)
+                self._give_up(device, error)
                 continue
             if (current := found.prefixes[0].current) and current.environment == wanted:
                 devices.append(device)
@@ -124,8 +130,10 @@ class _Installation:
 
     def _heed(self, visit: Visit) -> BoardState:
         """The store may lack a bundle's build, or be read-only, so a board's own word counts."""
-        if (watch := visit.found.prefixes[0].rollout) and watch.counts:
-            self._unhealthy[watch.environment] = visit.device.name
+        name, (prefix,) = visit.device.name, visit.found.prefixes
+        self._has[name] = prefix.current
+        if prefix.rollout and prefix.rollout.counts:
+            self._unhealthy[prefix.rollout.environment] = name
         return visit.found
 
     def _parcel_for(self, device: Device, found: BoardState) -> Parcel:
@@ -140,11 +148,8 @@ class _Installation:
         is_new = not (kept and kept.environment == name)
         if is_new and name in self._unhealthy and resolver.purpose == "validated":
             message = f"Environment {name} was not healthy on {self._unhealthy[name]}."
-            raise InputError(
-                "not-validated",
-                message,
-                to_try_again(None if self._given else parcel.facts["build"]),
-            )
+            fix = to_try_again(None if self._given else parcel.facts["build"])
+            raise InputError("not-validated", message, fix)
         return parcel
 
 

@@ -11,6 +11,7 @@ from farm.explain import Diagnosis, explain
 from farm.model.board import Install
 from farm.model.lock import Lock
 from farm.model.rollout import Watch
+from farm.onboard.rollouts import is_a_rollback
 
 NOT_ATTEMPTED = "not-attempted"
 MAX_DIAGNOSES = 3
@@ -37,7 +38,7 @@ class Outcome:
             error = LabError("unconfirmed", "The watch of the new release was cut short.", fix)
             return replace(self, watch=watch, error=error, changed=None, path=None)
         fix = to_try_again(watch.build) if watch.counts else "Look at the service on the board."
-        if watch.returned and watch.after == watch.before[::-1]:
+        if watch.returned and is_a_rollback(dict(watch)):
             fix = "To roll back in spite of that, declare `health: none` and run it again."
         unhealthy = ArtifactError("unhealthy", watch.message, fix)
         changed = self.changed and not watch.returned
