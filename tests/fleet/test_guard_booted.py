@@ -233,6 +233,19 @@ def test_a_power_cut_during_the_watch_is_turned_back_with_nobody_logged_in(reque
     assert robot.answer() == good
 
 
+def test_without_lingering_a_killed_guard_leaves_the_return_to_the_next_command(plain):
+    """A user unit must not do it, since logind would stop that and the service with it."""
+    robot, good, links = plain, plain.answer(), plain.links()
+    with robot.watching("unguarded", watch=8):
+        pass
+    robot.kill_guard()
+    status = robot.ask("status")
+    assert (status["state"], status["rollout"]["state"]) == ("unconfirmed", "cut-short")
+    assert robot.answer() == "unguarded"
+    robot.ask("rollback")
+    assert (robot.answer(), robot.links(), robot.pending.exists()) == (good, links, False)
+
+
 def test_a_background_process_outlives_the_login_that_started_it(plain):
     plain.declare("background")
     assert plain.install()["result"] == "changed"
