@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from textwrap import indent
 
 import typer
 from rich.text import Text
@@ -10,7 +11,6 @@ from farm.cli.common import err, out, print_json, print_table
 from farm.model.rollout import Watch
 from farm.release.outcome import NOT_ATTEMPTED, Outcome, exit_code
 
-SHOWN_LINES = 30
 _STYLES = {"changed": "green", "restarted": "yellow", "untouched": "", "not reached": "yellow"}
 
 
@@ -88,6 +88,6 @@ def _print_evidence(outcome: Outcome, watch: Watch) -> None:
     for name, output in (("output", watch.output), ("after the return", watch.old_output)):
         if output:
             out.print(Text(f"  {name}:", "bold"))
-            out.print("\n".join(f"    {line}" for line in output.split("\n")[-SHOWN_LINES:]))
+            out.print(indent(output, "    "))
     for each in outcome.diagnoses:
         out.print(Text.assemble(("  likely cause: ", "bold"), f"{each.cause} {each.fix}"))

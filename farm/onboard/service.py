@@ -15,7 +15,7 @@ from .releases import Json, described
 
 PAUSE_SECONDS = 0.5
 KEPT_BYTES = 200000
-SHOWN_CHARACTERS = 10000
+SHOWN_LINES, SHOWN_CHARACTERS = 50, 10000  # Of each command, so that neither hides the other.
 # The line is in no command line, where its own `pkill -f` or `pgrep -f` would find it.
 EVALUATE = ("/bin/bash", "-c", 'eval "unset FARM_LINE; $FARM_LINE"')
 # It goes on reading when this process has ended. Or a service would die at its next print.
@@ -136,7 +136,8 @@ class Service:
         """The last of `commands` is the one that failed."""
         mask = self._mask()
         texts = (mask.text(each.text()).strip()[-SHOWN_CHARACTERS:] for each in commands)
-        return Fault(f"{what}: {commands[-1].ending}", "\n".join(filter(None, texts)))
+        lines = (line for text in texts for line in text.splitlines()[-SHOWN_LINES:])
+        return Fault(f"{what}: {commands[-1].ending}", "\n".join(lines))
 
     def _mask(self) -> Mask:
         """A service's log holds what it printed under earlier releases too."""

@@ -184,11 +184,12 @@ def test_one_broken_robot_does_not_take_the_others_back(robots):
 
 
 def test_a_first_install_has_nothing_to_return_to_and_never_becomes_previous(robots):
-    robots.add("a", restart="true", health="echo '[red]no' $FROM_LOGIN; sleep 60", ready=1)
+    noisy = "seq 999; echo '[red]no' $FROM_LOGIN; sleep 60"
+    robots.add("a", restart="echo the cause", health=noisy, ready=1)
     robots.store("bad")
     done = robots.farm("install", "--all")
     assert done.code == 1
-    for words in ("it hung", "no earlier release", "[red]no yes", "a      changed"):
+    for words in ("it hung", "no earlier release", "the cause", "[red]no yes", "a      changed"):
         assert words in done.out
     assert robots.run("status")[1]["state"] == "unhealthy"
 
