@@ -177,13 +177,16 @@ ENV CMAKE_C_COMPILER_LAUNCHER=/opt/farm/launch-compiler \
     CMAKE_CUDA_COMPILER_LAUNCHER=/opt/farm/launch-heavy \
     CMAKE_CXX_LINKER_LAUNCHER=/opt/farm/launch-heavy \
     CCACHE_DIR=/cache/ccache CCACHE_TEMPDIR=/tmp/ccache CCACHE_MAXSIZE=20G \
-    CCACHE_STATSLOG=/tmp/ccache.log
+    CCACHE_STATSLOG=/tmp/ccache.log CCACHE_EXTRAFILES=/opt/compilers.txt
 # The board's CPU is also a quarter quicker to emulate than QEMU's default.
 ARG QEMU_CPU
 ARG CACHE_ID
 # A new value runs this step again. --no-cache would erase the compiler cache too.
 ARG ATTEMPT
-WORKDIR /build/src
+# Torch's source is copied into a tree that stays on the builder: see steps/tree.py.
+ARG TREE=none
+ARG SOURCE=/build/src
+WORKDIR $SOURCE
 
 # These two differ only in --network, which takes no argument.
 # ccache remembers the hashes of headers only if its temporary folder is not on an overlay.
@@ -193,7 +196,8 @@ RUN --network=none \
     --mount=from=recipe,target=/recipe --mount=from=torch-layer,source=/layer,target=/layers/torch \
     --mount=from=dependencies-layer,source=/layer,target=/layers/dependencies \
     --mount=from=libtorch-layer,source=/layer,target=/layers/libtorch \
-    --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
+    --mount=type=cache,id=$CACHE_ID-$TREE,target=/build,sharing=private \
+    --mount=from=source,target=$SOURCE,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
     --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
     /opt/farm/host-python -B /opt/steps/build.py
 
@@ -202,7 +206,8 @@ RUN --mount=from=host-tools,target=/opt/host --mount=source=steps,target=/opt/st
     --mount=from=recipe,target=/recipe --mount=from=torch-layer,source=/layer,target=/layers/torch \
     --mount=from=dependencies-layer,source=/layer,target=/layers/dependencies \
     --mount=from=libtorch-layer,source=/layer,target=/layers/libtorch \
-    --mount=from=source,target=/build/src,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
+    --mount=type=cache,id=$CACHE_ID-$TREE,target=/build,sharing=private \
+    --mount=from=source,target=$SOURCE,rw --mount=type=cache,id=$CACHE_ID,target=/cache \
     --mount=type=secret,id=run,required=true --mount=type=tmpfs,target=/tmp/ccache \
     /opt/farm/host-python -B /opt/steps/build.py
 

@@ -9,20 +9,25 @@ import os
 import re
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Dict, Optional
 
 import blas
 import extension
+import fingerprint
 import libraries
 import libtorch
 import program
 import wheels
 from backend import read_project
-from check import check, compile_sample
-from compiler import Compiler
+from check import check
+from compiler import IS_CROSS, Compiler
+from configured import Configured, configure
 from journal import Journal, StepFailed
+from shares import compile_shares
 from source import apply_edit, apply_patch
+from tree import Tree, given_source
 from usage import Meter
 
 OUT = Path("/out")
@@ -32,8 +37,7 @@ TREE = Path("/tmp/wheel")
 def install(journal: Journal, wheel: Path) -> None:
     site = next(Path("/opt/venv/lib").glob("python*/site-packages"))
     wheels.unpack(wheel, site)
-    # In cross mode, where this Python is x86's. Under QEMU, making bytecode is most of an import.
-    if os.uname().machine != "aarch64":
+    if IS_CROSS:  # Under QEMU, making bytecode is most of an import.
         package = str(site / wheel.name.partition("-")[0])
         journal.run([sys.executable, "-m", "compileall", "-qq", "-j0", package])
 
@@ -44,6 +48,7 @@ def preset_cmake_variables(variables: Dict[str, str]) -> None:
     quoted = {name: re.sub(r'[\\"$]', r"\\\g<0>", value) for name, value in variables.items()}
     lines = [f'set({name} "{value}" CACHE STRING "")\n' for name, value in quoted.items()]
     presets.write_text("".join(lines), encoding="utf-8")
+    os.utime(str(presets), (1, 1))  # A newer file would make a kept tree configure again.
     os.environ["CMAKE_TOOLCHAIN_FILE"] = str(presets)
 
 
@@ -74,8 +79,14 @@ def prepare(journal: Journal, package: Dict[str, Any]) -> None:
 
 
 def make_wheel(compiler: Compiler) -> None:
-    journal, package = compiler.journal, compiler.package
     wheel = compiler.compile_wheel()
+    finish_files(compiler, wheel)
+    wheels.pack(TREE, OUT / wheel.name)
+
+
+def finish_files(compiler: Compiler, wheel: Path) -> None:
+    journal, package = compiler.journal, compiler.package
+    compiler.watcher.tell_cache_counts()
     journal.tell("phase", f"packing {package['name']}")
     wheels.unpack(wheel, TREE)
     wheels.relocate(journal, TREE)
@@ -88,20 +99,38 @@ def make_wheel(compiler: Compiler) -> None:
         ours = [path for path in wheels.files(TREE) if ".so" in path.suffixes]
         binaries = list(filter(wheels.is_elf, ours))
         libraries.carry(journal, TREE, folder, binaries, read_project()["board_libraries"])
-    wheels.pack(TREE, OUT / wheel.name)
 
 
-def make_torch(compiler: Compiler, only_check: bool) -> None:
-    prepare(compiler.journal, compiler.package)
-    if only_check:
-        check(compiler, OUT)
-        return
-    compile_sample(compiler)
-    make_wheel(compiler)
-    (wheel,) = OUT.glob("*.whl")
-    compiler.journal.tell("phase", "packing libtorch")
-    libtorch.pack(TREE, wheel, OUT)
-    install(compiler.journal, wheel)  # For the import stage, which would unpack it under QEMU.
+def make_torch(compiler: Compiler, run: Dict[str, Any]) -> None:
+    with given_source():
+        change_source(compiler.journal, compiler.package)
+        prepare(compiler.journal, compiler.package)
+    configured = configure(compiler, Tree(compiler.package, run), keep_going=run["check"])
+    if not (run["check"] or run["shares"]):
+        finish_torch(compiler, configured)
+    elif not configured:
+        raise StepFailed("a check or a share needs a build that CMake configures for ninja")
+    elif run["check"]:
+        check(configured, OUT)
+    elif run["shares"]["numbers"]:
+        compile_shares(configured, run["shares"]["numbers"], run["shares"]["count"], OUT)
+    else:
+        fingerprint.write(configured, OUT)
+
+
+def finish_torch(compiler: Compiler, configured: Optional[Configured]) -> None:
+    if configured:
+        configured.compile_sample()
+    wheel = compiler.compile_wheel()
+    if configured:
+        compiler.watcher.cache.add_hits(configured.count_kept_objects())
+    finish_files(compiler, wheel)
+    with ThreadPoolExecutor() as meanwhile:
+        archive = meanwhile.submit(libtorch.pack, TREE, wheel, OUT)
+        wheels.pack(TREE, OUT / wheel.name)
+        install(compiler.journal, OUT / wheel.name)  # The import stage would do it under QEMU.
+        archive.result()
+    wheel.unlink()  # It is large, and the tree is kept.
 
 
 def make_package(compiler: Compiler, only_check: bool) -> None:
@@ -122,10 +151,11 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
         shutil.copy(str(wheel), str(OUT))
     elif package["is_program"]:
         program.make(Compiler(journal, package, run["jobs"]), OUT)
+    elif package["name"] == "torch":
+        make_torch(Compiler(journal, package, run["jobs"]), run)
     else:
         change_source(journal, package)
-        make = make_torch if package["name"] == "torch" else make_package
-        make(Compiler(journal, package, run["jobs"]), run["check"])
+        make_package(Compiler(journal, package, run["jobs"]), run["check"])
     shutil.rmtree(str(TREE), ignore_errors=True)
 
 

@@ -15,6 +15,11 @@ class CacheLog:
         self.hits = self.misses = self.bytes_read = 0
         self.in_probe = False
 
+    def add_hits(self, count: int) -> None:
+        """For objects that the kept tree had, so that ccache was not even asked."""
+        with self.path.open("ab") as file:
+            file.write(b"# kept\n" + HITS[0] * count)
+
     def catch_up(self) -> None:
         with self.path.open("rb") as file:
             file.seek(self.bytes_read)

@@ -32,6 +32,7 @@ class Step:
         # Before PyTorch 1.11, nvcc runs as a custom command.
         self.compiles = self.name.endswith(".o") and not self.links and rule != "phony"
         self.generates = rule == "CUSTOM_COMMAND" and not self.compiles
+        self.lists_headers = "DEP_FILE" in self.settings  # So ninja knows all that it reads.
 
     def __str__(self) -> str:
         return self.name

@@ -3,10 +3,12 @@
 As a program, `libtorch.py WHEEL FOLDER` does so for a wheel that was not compiled here.
 """
 
+import io
 import re
 import sys
 import tarfile
 import tempfile
+import time
 from pathlib import Path
 from typing import Optional
 
@@ -52,14 +54,19 @@ def pack(tree: Path, wheel: Path, out: Path) -> None:
     # Published wheels keep the libraries that they bundle in a folder beside the package.
     for bundled in tree.glob("torch.libs/*"):
         bundled.rename(torch / "lib" / bundled.name)
-    (torch / "lib/pkgconfig").mkdir(exist_ok=True)
-    (torch / "lib/pkgconfig/torch.pc").write_text(pkg_config(torch, version), encoding="utf-8")
-    (torch / "build-version").write_text(version + "\n", encoding="utf-8")
 
     path = out / f"libtorch-{version}-linux_aarch64.tar.gz"
+    written = {
+        "build-version": version + "\n",
+        "lib/pkgconfig/torch.pc": pkg_config(torch, version),
+    }
     with tarfile.open(str(path), "w:gz", compresslevel=3) as archive:
-        for name in ("build-version", "include", "lib", "share"):
+        for name in ("include", "lib", "share"):
             archive.add(str(torch / name), f"libtorch/{name}", filter=for_cpp)
+        for name, text in written.items():  # Not into the tree, which is being packed as a wheel.
+            member = tarfile.TarInfo(f"libtorch/{name}")
+            member.size, member.mtime = len(text.encode()), int(time.time())
+            archive.addfile(member, io.BytesIO(text.encode()))
         for licence in tree.glob("*.dist-info/**/LICENSE"):
             archive.add(str(licence), "libtorch/LICENSE")
 

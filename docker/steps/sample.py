@@ -29,6 +29,7 @@ class Sample:
         self.generators = [step for step in commands if step not in self.late]
         self.named = [s for s in graph.needed if any(re.search(each, s.name) for each in always)]
         self._generators_under: Dict[Hashable, List[Step]] = {}
+        self.possible = [step for step in self.objects if self.late.isdisjoint(self.before(step))]
 
     def before(self, step: Step) -> List[Step]:
         """CMake makes some objects wait for whole libraries. They need only the generated files."""
@@ -42,19 +43,22 @@ class Sample:
 
     def choose(self) -> List[Step]:
         """Call it once the generators have run: an object's cost is the size of its source."""
-        possible = [step for step in self.objects if self.late.isdisjoint(self.before(step))]
         families: Dict[Hashable, List[Step]] = defaultdict(list)
-        for step in possible:
+        for step in self.possible:
             families[self._family(step)].append(step)
         for step in self.named:
             families.pop(self._family(step), None)
-        cheapest = [min(members, key=self._source_size) for members in families.values()]
+        cheapest = [min(members, key=self.source_size) for members in families.values()]
         return [*self.named, *cheapest, *self._small_targets()]
 
     def manifest(self, goals: Sequence[Step]) -> str:
         """The graph for ninja, in which each object waits only for what `before` gives."""
         objects = (step for step in self.graph.beneath(goals, self.before) if step.compiles)
         return self.graph.rewritten({step: self.before(step) for step in objects}, goals)
+
+    def source_size(self, step: Step) -> int:
+        source = self.graph.folder / step.source
+        return source.stat().st_size if source.exists() else 0  # Its generator may have failed.
 
     def _up_to_a_generator(self, step: Step) -> List[Step]:
         return [] if step.generates else self.graph.before(step)
@@ -68,10 +72,6 @@ class Sample:
             step.source in self.graph.makers,  # Generated code has faults of its own.
             next((each for each in self.families if re.search(each, step.name)), None),
         )
-
-    def _source_size(self, step: Step) -> int:
-        source = self.graph.folder / step.source
-        return source.stat().st_size if source.exists() else 0  # Its generator may have failed.
 
     def _small_targets(self) -> List[Step]:
         made: Set[Step] = set(self.graph.beneath(self.generators))

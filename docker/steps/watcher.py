@@ -28,6 +28,7 @@ class Watcher:
         self.journal = journal
         self.package = package
         self.stops_once_configured = False
+        self.tells_steps = True  # Off while it prepares, or the progress would start many times.
         self.summary: Dict[str, bool] = {}
         self.ninja_folder: Optional[Path] = None
         self.failures: Dict[str, str] = {}  # What each failed step printed, by its outputs.
@@ -41,7 +42,7 @@ class Watcher:
         line = line.strip()
         step, feature = STEP.match(line), FEATURE.match(line)
         configured = CONFIGURED.match(line)
-        if step:
+        if step and self.tells_steps:
             done, total, description = step.groups()
             self.cache.catch_up()
             fraction = self.work.after(int(done), int(total), description, self.cache.hits)

@@ -36,6 +36,6 @@ class Work:
         if done == 1:
             self.earlier_hits = hits
         self.waiting.pop(description.partition(" object ")[2], None)
-        extra_left = sum(self.waiting.values()) if done < total else 0
+        extra_left = sum(self.waiting.values())
         added = self.extra - min(hits - self.earlier_hits, done - 1)
         return f"{done + added - extra_left}/{total + added}"

@@ -7,7 +7,9 @@ import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,6 +21,9 @@ from farm.model.manifest import Usage
 from farm.paths import cache_dir
 
 MAX_BYTES = 20 * 10**9  # For each platform. The Dockerfile gives ccache the same limit.
+ABANDONED_SECONDS = 24 * 3600
+CHECKSUM_BYTES = 16
+SHARE_PREFIX = "_"  # It starts the name of a share's record, and of no package's.
 
 
 def cache_root() -> Path:
@@ -39,14 +44,13 @@ class CompilerCache:
 
     def restore(self, builder: Builder, image: buildx.Inputs, log: buildx.Listener) -> None:
         """Give the mount what it lacks, after saving whatever a killed run left in it."""
-        with self._lock:
-            mounted = self._exchange(builder, image, log)
-            if lacking := [path for path in self._files("ccache") if path not in mounted]:
-                self._exchange(builder, image, log, *lacking)
+        mounted = self._exchange(builder, image, log)
+        if lacking := [path for path, line in self._index("ccache").items() if line not in mounted]:
+            self._exchange(builder, image, log, *lacking)
 
     def save(self, builder: Builder, image: buildx.Inputs, log: buildx.Listener) -> None:
+        self._exchange(builder, image, log)
         with self._lock:
-            self._exchange(builder, image, log)
             self._trim()
 
     def outputs(self, build_id: str) -> list[Path]:
@@ -54,9 +58,9 @@ class CompilerCache:
         logs = self.folder.glob(f"runs/{build_id}/*.log")
         return sorted(logs, key=lambda path: path.stat().st_mtime)
 
-    def usage(self, build_id: str, runs: str = "*") -> Usage:
-        """The sum over a build's runs, each of which has a record for every package."""
-        records = list(self.folder.glob(f"runs/{build_id}/{runs}.*.json"))
+    def usage(self, build_id: str, runs: str = "*", steps: str = "*") -> Usage:
+        """The sum over a build's runs, each of which has a record for every package and share."""
+        records = list(self.folder.glob(f"runs/{build_id}/{runs}.{steps}.json"))
         parts = [Usage.model_validate_json(record.read_bytes()) for record in records]
         return Usage(
             runs=len({record.name.partition(".")[0] for record in records}),
@@ -71,19 +75,20 @@ class CompilerCache:
 
     def _exchange(
         self, builder: Builder, image: buildx.Inputs, log: buildx.Listener, *restored: Path
-    ) -> set[Path]:
-        """Run docker/scripts/exchange-cache, and return the files that the mount then has."""
+    ) -> set[str]:
+        """Run docker/scripts/exchange-cache, and return the mount's index.
+
+        The lock is free while files travel, so that a slow builder holds up no other.
+        """
         with tempfile.TemporaryDirectory(prefix=".exchange-", dir=self.folder) as temporary:
             sent, received = Path(temporary, "sent"), Path(temporary, "received")
             (sent / "files").mkdir(parents=True)
             for path in restored:
                 (sent / "files" / path).parent.mkdir(parents=True, exist_ok=True)
-                os.link(self.folder / path, sent / "files" / path)
-            index = sorted(
-                f"{path}\t{(self.folder / path).stat().st_size}\n"
-                for path in (*self._files("ccache"), *self._files("runs"))
-            )
-            (sent / "index").write_text("".join(index), encoding="utf-8")
+                with suppress(FileNotFoundError):  # Another run has trimmed it.
+                    os.link(self.folder / path, sent / "files" / path)
+            index = [*self._index("ccache").values(), *self._index("runs").values()]
+            (sent / "index").write_text("".join(f"{line}\n" for line in index), encoding="utf-8")
 
             this_time = buildx.Inputs({"ATTEMPT": secrets.token_hex(4)}, {"saved-cache": sent})
             buildx.export(builder, "cache", image | self.inputs | this_time, received, log)
@@ -91,21 +96,35 @@ class CompilerCache:
                 for path in _files_in(received / "files", part):
                     (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
                     (received / "files" / path).replace(self.folder / path)
-            listed = (received / "index").read_text(encoding="utf-8").splitlines()
-            return {Path(line.partition("\t")[0]) for line in listed}
+            return set((received / "index").read_text(encoding="utf-8").splitlines())
+
+    def _index(self, part: str) -> dict[Path, str]:
+        with self._lock:
+            return {path: f"{path}\t{_mark(self.folder / path)}" for path in self._files(part)}
 
     def _files(self, part: str) -> list[Path]:
         return list(_files_in(self.folder, part))
 
     def _trim(self) -> None:
-        for abandoned in self.folder.glob(".exchange-*"):
-            shutil.rmtree(abandoned)
+        for exchange in self.folder.glob(".exchange-*"):
+            with suppress(FileNotFoundError):
+                if time.time() - exchange.stat().st_mtime > ABANDONED_SECONDS:
+                    shutil.rmtree(exchange)
         files = {self.folder / path: (self.folder / path).stat() for path in self._files("ccache")}
         size = 0
         for path in sorted(files, key=lambda path: files[path].st_mtime, reverse=True):
             size += files[path].st_size
             if size > MAX_BYTES:
                 path.unlink()
+
+
+def _mark(path: Path) -> str:
+    """What tells two versions of a file apart, as docker/scripts/exchange-cache finds it."""
+    if not path.name.endswith("M"):
+        return str(path.stat().st_size)
+    with path.open("rb") as manifest:
+        manifest.seek(max(0, path.stat().st_size - CHECKSUM_BYTES))
+        return manifest.read().hex()
 
 
 def _files_in(root: Path, part: str) -> Iterator[Path]:

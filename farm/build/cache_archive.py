@@ -48,7 +48,7 @@ def import_from(archive: Path) -> int:
             if sum(entry.size for entry in entries) > MAX_ARCHIVE_BYTES:
                 limit = MAX_ARCHIVE_BYTES // 10**9
                 raise InputError("bad-cache", f"{archive} holds more than {limit} GB.", fix)
-            new = [entry for entry in entries if not (cache_root() / entry.name).exists()]
+            new = [entry for entry in entries if _is_new(tar, entry)]
             for entry in new:
                 content = tar.extractfile(entry)
                 assert content
@@ -57,3 +57,10 @@ def import_from(archive: Path) -> int:
     except (OSError, tarfile.TarError) as error:
         raise InputError("bad-cache", f"Cannot read {archive}: {error}", fix) from error
     return len(new)
+
+
+def _is_new(tar: tarfile.TarFile, entry: tarfile.TarInfo) -> bool:
+    """ccache finds a file's objects through its manifest, and one of an older build lacks them."""
+    path, content = cache_root() / entry.name, tar.extractfile(entry)
+    assert content
+    return not path.exists() or (path.name.endswith("M") and path.read_bytes() != content.read())

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from farm.build.cache import CompilerCache
+from farm.build.compilation import prepare_alone
 from farm.build.failure import describe_target
 from farm.build.identity import Identity, identify
 from farm.build.package_build import try_without_torch
 from farm.build.package_sources import in_build_order, warn_of_other_torches
 from farm.build.planning import Options
 from farm.build.session import Session, start, turn
-from farm.build.torch_build import compile_torch
 from farm.engine.log import Display
 from farm.errors import BuildError, FarmError, InputError
 from farm.model.coverage import Coverage, Unchecked
@@ -63,7 +63,7 @@ def _noting(failures: Failures, name: str) -> Iterator[None]:
 def _check_torch(
     recipe: Recipe, identity: Identity, session: Session, store: Store
 ) -> tuple[Coverage, Failures]:
-    _, out = compile_torch(recipe, identity, session, check=True)
+    out = prepare_alone(session, recipe, identity).check()
     report = json.loads((out / "check.json").read_bytes())  # From docker/steps/check.py.
     broken: Failures = {
         name: describe_target(name, output, session.log, recipe.packages[0])

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from farm.build.cache import CompilerCache
 from farm.build.failure import describe
 from farm.build.session import Session
 from farm.build.toolchain import Toolchain
@@ -14,6 +13,7 @@ from farm.engine import buildx
 from farm.engine.log import append_once
 from farm.errors import LabError
 from farm.model.recipe import Package
+from farm.model.share import Shares
 
 DEAD_PROXY = "http://127.0.0.1:9"  # Nothing listens there.
 PROXIES = (*buildx.PROXY_VARIABLES, "all_proxy", "ALL_PROXY")
@@ -27,23 +27,37 @@ def compile_package(
     folder: Path,
     contexts: Mapping[str, Path],
     check: bool = False,
+    shares: Shares | None = None,
 ) -> Path:
-    """Returns the folder with the stage's files. `folder` is this compile's own."""
+    """Returns the folder with the stage's files. `folder` is this compile's own.
+
+    Shares with no numbers ask for the builder's fingerprint, which comes before any share.
+    """
     cache, log = tools.cache, session.log
-    arguments = {"ATTEMPT": session.name} if check or session.options.rebuild else {}
+    is_repeated = check or shares or session.options.rebuild
+    arguments = {"ATTEMPT": f"{session.name}.{folder.name}"} if is_repeated else {}
     if may_download(package) or session.options.remote_cache:
         arguments["NETWORK"] = "online"
-    secrets = {"run": _write_settings(session, tools, package, check, folder / "run.json")}
-    inputs = tools.inputs | cache.inputs | buildx.Inputs(arguments, contexts, secrets)
+    if package.name == "torch" and not package.is_program:
+        arguments |= {"TREE": "torch", "SOURCE": "/source"}
+    settings = _settings(session, tools, package, folder.name)
+    settings |= {"check": check, "shares": shares and shares.model_dump()}
+    (folder / "run.json").write_text(json.dumps(settings), encoding="utf-8")
+    inputs = buildx.Inputs(arguments, contexts, {"run": folder / "run.json"})
     log.begin_section()
+    only_prepares = (shares and not shares.numbers) or (check and package.name != "torch")
+    if not only_prepares:
+        log.display.begin(package.name)
     try:
-        log.display.phase("restoring the compiler cache")
-        cache.restore(session.builder, tools.inputs, log)
+        if not (shares and shares.numbers):
+            log.display.phase("restoring the compiler cache")
+            cache.restore(session.builder, tools.inputs, log)
         try:
             log.display.phase(f"sending {package.name} to the builder")
+            inputs = tools.inputs | cache.inputs | inputs
             return buildx.export(session.builder, stage, inputs, folder / "out", log)
         finally:
-            _save(session, cache, tools.inputs)
+            save(session, tools)
     except buildx.StageFailed as failure:
         raise describe(failure, log, package) from failure
 
@@ -60,26 +74,27 @@ def write_recipe(package: Package, folder: Path) -> Path:
     return folder
 
 
-def _write_settings(
-    session: Session, tools: Toolchain, package: Package, check: bool, path: Path
-) -> Path:
+def _settings(session: Session, tools: Toolchain, package: Package, step: str) -> dict[str, object]:
     env = {"HEAVY_JOBS": str(tools.jobs.heavy)}
     if not may_download(package):  # A remote cache leaves the network on. ccache uses no proxy.
         env |= {name: "" if name.lower() == "no_proxy" else DEAD_PROXY for name in PROXIES}
     if url := session.options.remote_cache:
         env |= {"CCACHE_REMOTE_STORAGE": url, "CCACHE_RESHARE": "1"}
-    name = f"{session.build_id}/{session.name}.{path.parent.name}"
-    settings = {"name": name, "jobs": tools.jobs.total, "check": check, "env": env}
-    path.write_text(json.dumps(settings), encoding="utf-8")
-    return path
+    return {
+        "id": session.name,
+        "name": f"{session.build_id}/{session.name}.{step}",
+        "jobs": tools.jobs.total,
+        "rebuild": session.options.rebuild,
+        "env": env,
+    }
 
 
-def _save(session: Session, cache: CompilerCache, image: buildx.Inputs) -> None:
+def save(session: Session, tools: Toolchain) -> None:
     """Bring out the cache and, with it, the output that was too long for BuildKit's log."""
-    log = session.log
+    log, cache = session.log, tools.cache
     log.display.phase("saving the compiler cache")
     try:
-        cache.save(session.builder, image, log)
+        cache.save(session.builder, tools.inputs, log)
     except (buildx.StageFailed, LabError):
         log.note("the compiler cache stays on the builder until the next run saves it")
     # Those of earlier runs too, which a kill or a lost connection left on the builder.

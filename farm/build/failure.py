@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from farm.build import apt_hints
 from farm.catalog.switches import key_of, may_download
 from farm.engine.buildx import StageFailed
 from farm.engine.log import RunLog
-from farm.errors import BuildError
+from farm.errors import BuildError, FarmError, LabError
 from farm.explain import explain
 from farm.model.recipe import Package
 
 KILLED_STEP = re.compile(r"exit code: (137|143)$")
+OUT_OF_ROOM = re.compile(r"[Nn]o space left on device|ran out of memory with a single job")
 NO_GPU_IN_A_BUILD = "UserWarning: CUDA initialization"  # A fault on a board, but expected here.
 # How Python, git, curl and CMake meet a proxy that is not there, or no network at all.
 CUT_OFF = re.compile(
@@ -27,6 +29,12 @@ def describe(failure: StageFailed, log: RunLog, package: Package | None = None) 
         return BuildError("build-killed", "The build was killed.", _with_log(fix, log))
     heading = f"The build failed: {log.reason}." if log.reason else "The build failed."
     return _explained(heading, log.section, log, package)
+
+
+def is_the_builders_fault(error: FarmError, log: RunLog) -> bool:
+    """Whether another builder could do what this one could not."""
+    is_gone = isinstance(error, LabError) or error.code == "build-killed"
+    return is_gone or any(map(OUT_OF_ROOM.search, chain([log.reason or ""], log.section())))
 
 
 def describe_target(name: str, output: str, log: RunLog, package: Package) -> BuildError:

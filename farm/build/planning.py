@@ -19,14 +19,25 @@ from farm.model.recipe import Recipe
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a builder is. With no field set, it is the current buildx builder."""
+
+    builder: str | None = None
+    board: Device | None = None  # Build through this board's Docker.
+    power_modes: tuple[str, ...] = ()  # Put the board in the first of these that it has.
+
+    @property
+    def name(self) -> str:
+        return self.board.name if self.board else self.builder or "default"
+
+
+@dataclass(frozen=True)
 class Options:
     """How to build. None of it changes the binary, so none of it is part of a build's id."""
 
     mode: Mode | Literal["auto"] = "auto"
     jobs: int | None = None
-    builder: str | None = None
-    board: Device | None = None  # Build through this board's Docker.
-    power_modes: tuple[str, ...] = ()  # Put the board in the first of these that it has.
+    places: tuple[Place, ...] = (Place(),)  # All compile torch. The first that works does the rest.
     remote_cache: str | None = None  # A URL for ccache's remote storage.
     rebuild: bool = False
 
@@ -34,9 +45,6 @@ class Options:
         if self.remote_cache and not self.remote_cache.startswith(("redis://", "http://")):
             message = "--remote-cache takes a URL that ccache can use."
             raise InputError("usage", message, "Give redis://HOST:PORT or http://HOST:PORT/PATH.")
-        if self.board and self.builder:
-            message = "--on and --builder both name a builder."
-            raise InputError("usage", message, "Give one of them.")
 
 
 def choose_mode(wanted: Mode | Literal["auto"], architecture: str) -> Mode:
@@ -98,11 +106,11 @@ def make_plan(recipe: Recipe, identifier: str, mode: Mode, jobs: int) -> Plan:
 def dry_run(recipe: Recipe, options: Options) -> Plan:
     """Asks no engine and no network, so this machine stands in for the builder."""
     architecture = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), "arm64")
-    elsewhere = options.board or options.builder
-    if elsewhere and options.mode != "auto":
+    place = options.places[0]
+    if place != Place() and options.mode != "auto":
         mode = options.mode
     else:
-        mode = choose_mode(options.mode, "arm64" if options.board else architecture)
+        mode = choose_mode(options.mode, "arm64" if place.board else architecture)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     jobs = size_jobs(os.cpu_count() or 1, memory, recipe.needs, options.jobs)
     return make_plan(recipe, identify(recipe, offline=True).id, mode, jobs.total)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from farm.audit import Contents, audit
+from farm.build.cache import SHARE_PREFIX
 from farm.build.planning import make_plan
 from farm.build.session import Session
 from farm.build.toolchain import Toolchain
@@ -61,7 +62,7 @@ def manifest(
         toolchain=tools.versions,
         builder=f"{session.builder.architecture}, {tools.resources.cores} cores",
         usage=tools.cache.usage(session.build_id),
-        last_run=tools.cache.usage(session.build_id, session.name),
+        last_run=tools.cache.usage(session.build_id, session.name, f"[!{SHARE_PREFIX}]*"),
     )
 
 

@@ -1,4 +1,4 @@
-"""The builder that the options ask for, which may be a board's Docker reached over SSH."""
+"""The builder at a place, which may be a board's Docker reached over SSH."""
 
 import socket
 import subprocess
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from farm.build.planning import Options
+from farm.build.planning import Place
 from farm.build.power import fastest
 from farm.devices.route import ssh_arguments
 from farm.devices.shell import Shell
@@ -22,16 +22,16 @@ TUNNEL_SECONDS = 60
 
 
 @contextmanager
-def open_builder(options: Options) -> Iterator[Builder]:
+def open_builder(place: Place) -> Iterator[Builder]:
     with ExitStack() as stack, engine_faults():
         address = None
-        if board := options.board:
+        if board := place.board:
             shell = stack.enter_context(connect(board))
             if not board.is_local:
                 address = stack.enter_context(_tunnel(board, _docker_socket(shell)))
-            if options.power_modes:
-                stack.enter_context(fastest(shell, options.power_modes))
-        yield find_builder(options.builder, address)
+            if place.power_modes:
+                stack.enter_context(fastest(shell, place.power_modes))
+        yield find_builder(place.builder, address)
 
 
 def _docker_socket(shell: Shell) -> str:

@@ -58,7 +58,7 @@ class Required:
         if not (recipe and recipe.compiles_torch):
             return
         identity = identify(recipe)
-        if any(identity.torch in (each.id, each.torch_build) for each in self._store.builds()):
+        if self._store.having_torch(identity.torch):
             return
         with (
             turn(self._store, identity.id, display) as scratch,

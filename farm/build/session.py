@@ -2,19 +2,20 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
 from filelock import Timeout
 
-from farm.build.planning import Options, choose_mode
+from farm.build.planning import Options, Place, choose_mode
 from farm.build.remote import open_builder
 from farm.engine.builder import Builder
 from farm.engine.checks import check_builder, require
 from farm.engine.images import ReadyImage, provide
 from farm.engine.log import Display, RunLog, run_log
+from farm.errors import LabError
 from farm.holds import hold
 from farm.model.recipe import Recipe
 from farm.store import Store
@@ -52,11 +53,27 @@ def turn(store: Store, build_id: str, display: Display) -> Iterator[Path]:
 def start(
     build_id: str, recipe: Recipe, options: Options, store: Store, scratch: Path, display: Display
 ) -> Iterator[Session]:
-    """The quickest checks come first: a wrong base tag shows in seconds."""
-    name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
-    with open_builder(options) as builder:
-        choose_mode(options.mode, builder.architecture)
-        require(check_builder(builder, recipe.needs))
-        base = provide(builder, recipe.image.base, "arm64", display.phase)
+    """On the first of the options' builders that is ready."""
+    with ExitStack() as stack:
+        for place in options.places:
+            try:
+                builder, base = stack.enter_context(_ready(place, recipe, options, display))
+                break
+            except LabError as error:
+                if place is options.places[-1]:
+                    raise
+                display.note(f"{place.name} is left out. {error} {error.fix}")
+        name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
         with run_log(store.log_path(f"{build_id}-{name}"), display) as log:
             yield Session(build_id, name, builder, base, options, scratch, log)
+
+
+@contextmanager
+def _ready(
+    place: Place, recipe: Recipe, options: Options, display: Display
+) -> Iterator[tuple[Builder, ReadyImage]]:
+    """The quickest checks come first: a wrong base tag shows in seconds."""
+    with open_builder(place) as builder:
+        choose_mode(options.mode, builder.architecture)
+        require(check_builder(builder, recipe.needs))
+        yield builder, provide(builder, recipe.image.base, "arm64", display.phase)

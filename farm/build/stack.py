@@ -35,7 +35,7 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
         display.phase("getting the packages' sources")
         sources = in_build_order(recipe.packages[1:], identity.pins, scratch)
         warn_of_other_torches(sources, recipe)
-        if recipe.compiles_torch and not _having_torch(identity, store):  # Torch is hours away.
+        if recipe.compiles_torch and not store.having_torch(identity.torch):  # Torch is hours away.
             with start(identity.id, recipe, options, store, scratch, display) as session:
                 for source in sources:
                     try_without_torch(source, recipe, session)
@@ -44,19 +44,23 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
             return _Stack(recipe, identity, torch, session, store).make(sources)
 
 
+def parts(recipe: Recipe, options: Options, store: Store) -> list[str]:
+    """The packages that `build` may have to compile, for a progress line."""
+    others = [package.name for package in recipe.packages[1:]]
+    stored = store.having_torch(identify(recipe, offline=True).torch)
+    is_due = not stored or (options.rebuild and not others)
+    return ["torch", *others] if recipe.compiles_torch and is_due else others
+
+
 def must_compile_torch(recipe: Recipe, store: Store) -> bool:
-    return recipe.compiles_torch and not _having_torch(identify(recipe), store)
-
-
-def _having_torch(identity: Identity, store: Store) -> list[Manifest]:
-    return [build for build in store.builds() if identity.torch in (build.id, build.torch_build)]
+    return recipe.compiles_torch and not store.having_torch(identify(recipe).torch)
 
 
 def _shared_torch(
     recipe: Recipe, identity: Identity, options: Options, store: Store, display: Display
 ) -> Manifest:
     """From any build that has it. Others may share it, so only damage has it compiled again."""
-    having = _having_torch(identity, store)
+    having = store.having_torch(identity.torch)
     for build in sorted(having, key=lambda build: build.id != identity.torch):
         if store.is_intact(store.use(build).id):
             return build
@@ -126,6 +130,7 @@ class _Stack:
         shared = {
             "plan": made.plan.model_copy(update=plan),
             "features": torch.features,
+            "usage": made.usage.model_copy(update={"builders": torch.usage.builders}),
             "torch_build": self._identity.torch,
             "package_builds": {names[typed]: self._ids[typed] for typed in order},
         }

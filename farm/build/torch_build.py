@@ -2,21 +2,24 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from farm.audit import Contents, audit, read
-from farm.build import records, toolchain
-from farm.build.compiling import compile_package, write_recipe
+from farm.build import compilation, records, toolchain
 from farm.build.identity import Identity
 from farm.build.importing import import_all
 from farm.build.planning import Options
 from farm.build.session import Session, start, turn
+from farm.build.sharding import compare_with_the_shares, forget_the_shares
+from farm.build.spreading import Linked, Team
 from farm.build.toolchain import Toolchain
 from farm.engine.log import Display
 from farm.errors import ArtifactError
 from farm.model.manifest import Manifest
 from farm.model.recipe import Package, Recipe
-from farm.sources import archives, trees
+from farm.sources import archives
 from farm.store import Store
 
 FEATURES = "features.json"  # From docker/steps/first_import.py.
@@ -30,38 +33,55 @@ def build_torch(
         if not options.rebuild and (stored := store.find_whole(identity.torch)):
             return stored
         _require_sound_if_given(recipe)
-        with start(identity.torch, recipe, options, store, scratch, display) as session:
-            if recipe.torch_is_a_wheel:
+        if recipe.torch_is_a_wheel:
+            with start(identity.torch, recipe, options, store, scratch, display) as session:
                 tools, out = _take_wheel(recipe, session)
-            else:
-                tools, out = compile_torch(recipe, identity, session, check=False)
-            made = [read(path) for path in sorted(out.iterdir()) if path.name != FEATURES]
-            if recipe.torch_is_a_wheel:
-                made = [each for each in made if not _needs_pips_libraries(each, recipe, session)]
-            files = [each.path for each in made]
-            features = json.loads((out / FEATURES).read_bytes())
-            _require_features(recipe.packages[0], features, files, session, store)
-            display.phase("auditing")
-            records.require_sound(made, (), recipe.target, session, store)
-            manifest = records.manifest(recipe, [identity.pins["torch"]], files, session, tools)
-            return store.add(manifest.model_copy(update={"features": features}), scratch)
+                return store.add(_audited(out, recipe, identity, session, tools, store), scratch)
+        with _compiled(recipe, identity, options, store, scratch, display) as (linker, out, team):
+            manifest = _audited(out, recipe, identity, linker.session, linker.tools, store)
+        usage = manifest.usage.model_copy(update={"builders": team})
+        forget_the_shares(store, identity.torch)
+        return store.add(manifest.model_copy(update={"usage": usage}), scratch)
+
+
+@contextmanager
+def _compiled(
+    recipe: Recipe,
+    identity: Identity,
+    options: Options,
+    store: Store,
+    scratch: Path,
+    display: Display,
+) -> Iterator[Linked]:
+    if len(options.places) > 1:
+        source = compilation.lay_out(recipe, identity, scratch, display)
+        with Team(identity.torch, recipe, source, options, store, scratch, display).build() as made:
+            yield made
+        return
+    with start(identity.torch, recipe, options, store, scratch, display) as session:
+        alone = compilation.prepare_alone(session, recipe, identity)
+        compare_with_the_shares(alone, store)
+        yield Linked(alone, alone.artifacts(), ())
+
+
+def _audited(
+    out: Path, recipe: Recipe, identity: Identity, session: Session, tools: Toolchain, store: Store
+) -> Manifest:
+    made = [read(path) for path in sorted(out.iterdir()) if path.name != FEATURES]
+    if recipe.torch_is_a_wheel:
+        made = [each for each in made if not _needs_pips_libraries(each, recipe, session)]
+    files = [each.path for each in made]
+    features = json.loads((out / FEATURES).read_bytes())
+    _require_features(recipe.packages[0], features, files, session, store)
+    session.log.display.phase("auditing")
+    records.require_sound(made, (), recipe.target, session, store)
+    manifest = records.manifest(recipe, [identity.pins["torch"]], files, session, tools)
+    return manifest.model_copy(update={"features": features})
 
 
 def _alone(recipe: Recipe) -> Recipe:
     switches = {name: value for name, value in recipe.switches.items() if ":" not in name}
     return recipe.model_copy(update={"packages": recipe.packages[:1], "switches": switches})
-
-
-def compile_torch(
-    recipe: Recipe, identity: Identity, session: Session, check: bool
-) -> tuple[Toolchain, Path]:
-    torch, folder = recipe.packages[0], session.scratch / "torch"
-    session.log.display.phase("getting the source")
-    source = trees.lay_out(torch.source, identity.pins["torch"], session.scratch)
-    tools = toolchain.prepare(session, recipe, torch)
-    contexts = {"source": source, "recipe": write_recipe(torch, folder / "recipe")}
-    stage = "compiled" if check else "artifacts"
-    return tools, compile_package(session, tools, torch, stage, folder, contexts, check)
 
 
 def _take_wheel(recipe: Recipe, session: Session) -> tuple[Toolchain, Path]:

@@ -16,7 +16,7 @@ KEPT_RESULTS = 50
 KEPT_DAYS = 7
 IN_USE = "a running command holds it"
 LEFTOVERS = {"logs": "log", "rejected": "rejected", "checks": "check", "partial": "partial"}
-LEFTOVERS |= {"outputs": "output"}
+LEFTOVERS |= {"outputs": "output", "shares": "share"}
 
 
 def items(

@@ -1,4 +1,3 @@
-import time
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import partial
@@ -7,17 +6,18 @@ from typing import Annotated
 
 import typer
 
-from farm.build import Options, build, check, dry_run
+from farm.build import Options, build, check, compile_share, dry_run
 from farm.build.fleet import distinct_builds, request_in
 from farm.build.identity import identify
-from farm.build.power import modes_of
 from farm.build.programs import Programs
 from farm.build.required import Required
+from farm.build.stack import parts
 from farm.catalog import Catalog, parse_switches
 from farm.catalog.switches import as_key
 from farm.cli.boards import AllFlag, GroupsOption, HostsOption, choose
 from farm.cli.build_fleet import Fleet, Goal, print_summary
-from farm.cli.builds import show, show_check, show_plan
+from farm.cli.builders import places, share_of
+from farm.cli.builds import show, show_check, show_plan, show_share
 from farm.cli.common import (
     CatalogOption,
     InventoryOption,
@@ -28,7 +28,7 @@ from farm.cli.common import (
     WithOption,
     warn,
 )
-from farm.cli.progress import display
+from farm.cli.progress import Line, display
 from farm.cli.release_options import (
     RefreshFlag,
     RequirementFilesOption,
@@ -36,7 +36,6 @@ from farm.cli.release_options import (
     SystemSitePackagesFlag,
     beyond_the_build,
 )
-from farm.devices.inventory import select
 from farm.environment.resolver import Resolver
 from farm.errors import InputError
 from farm.model.manifest import Manifest
@@ -93,9 +92,17 @@ def command(
         int | None,
         typer.Option(min=1, max=4096, metavar="N", help="Default: what cores and memory allow."),
     ] = None,
-    builder: Annotated[str | None, typer.Option(metavar="NAME", help="A buildx builder.")] = None,
+    builders: Annotated[
+        list[str] | None,
+        typer.Option("--builder", metavar="NAME", help="A buildx builder. Several share the work."),
+    ] = None,
     on: Annotated[
-        str | None, typer.Option(metavar="HOST", help="Build on this board of the inventory.")
+        list[str] | None,
+        typer.Option(metavar="HOST", help="Build on this board of the inventory. It repeats too."),
+    ] = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="I/N", help="Compile share I of N into the compiler cache, and stop."),
     ] = None,
     max_power: Annotated[
         bool, typer.Option("--max-power", help="With --on: run the board at its fastest meanwhile.")
@@ -120,7 +127,6 @@ def command(
 
     Example: farm build --target xavier --python 3.10 --with torchvision
     """
-    started = time.monotonic()
     known, store = Catalog.load(catalog or ()), Store(store_path)
     flags = Spec(
         target=target,
@@ -135,13 +141,18 @@ def command(
         build=stored,
         **beyond_the_build(requirements, requirement_files, system_site_packages),
     )
-    board = select(inventory, hosts=[on])[0] if on else None
-    power_modes = modes_of(known, board) if max_power else ()
-    options = Options(mode.value, jobs, builder, board, power_modes, remote_cache, rebuild)
+    where = places(known, inventory, builders or (), on or (), max_power)
+    options = Options(mode.value, jobs, where, remote_cache, rebuild)
+    share = None if shard is None else share_of(shard)
+    if share:
+        _refuse({"check": only_check, "build": stored}, "--shard compiles a share of torch.")
+        if len(where) > 1:
+            raise InputError("usage", "--shard is for one builder.", "Name one, or leave it out.")
 
     required = Required(partial(Resolver, known, store, flags, "to validate", refresh), options)
     programs = Programs(known, store, flags, options)
-    finish = partial(_finish, required, programs, started, as_json)
+    shown = display()
+    finish = partial(_finish, required, programs, shown, as_json)
     has_boards = hosts or groups or everything
     devices = choose(known, inventory, hosts, groups, everything) if has_boards else []
     specs = [spec_of(each, flags) for each in devices]
@@ -159,9 +170,10 @@ def command(
         return finish(store.use(store.get(stored)), specs or [flags])
     if has_boards:
         _refuse(alone, "The inventory says what to build for its boards.")
-        goal: Goal = "plans" if only_plan else "checks" if only_check else "builds"
+        goal: Goal = "checks" if only_check else "shares" if share else "builds"
+        goal = "plans" if only_plan else goal
         found = distinct_builds(known, store, specs, only_plan)
-        return Fleet(options, required, programs, store, goal, as_json).build(found, started)
+        return Fleet(options, required, programs, store, goal, share, shown, as_json).build(found)
     if torch_from:
         _refuse({"torch": torch, "torch-wheel": torch_wheel}, "--torch-from names the torch.")
     recipe = known.resolve(request_in(known, store, flags, offline=only_plan))
@@ -169,9 +181,15 @@ def command(
         warn(warning)
     if only_plan:
         return show_plan(dry_run(recipe, options), as_json)
+    if share:
+        shown.expect("torch")
+        with shown:
+            compiled = compile_share(recipe, share, options, store, shown)
+        return show_share(compiled, as_json)
     if flags.has_requirements:
         required.foresee(flags, identify(recipe).id)
-    with display() as shown:
+    shown.expect(*(["torch"] if only_check else parts(recipe, options, store)))
+    with shown:
         required.try_early(flags, shown)
         made = (check if only_check else build)(recipe, options, store, shown)
     if isinstance(made, Manifest):
@@ -182,7 +200,7 @@ def command(
 def _finish(
     required: Required,
     programs: Programs,
-    started: float,
+    shown: Line,
     as_json: bool,
     manifest: Manifest,
     specs: Sequence[Spec],
@@ -190,12 +208,12 @@ def _finish(
     for spec in specs:
         programs.foresee(spec)
     for spec in dict.fromkeys(each for each in specs if each.has_requirements or each.programs):
-        with display() as shown:
+        with shown:
             programs.build(spec, shown, manifest)
             required.compile(spec, shown, manifest)
     show(manifest, as_json)
     if not as_json:
-        print_summary(required, programs, started)
+        print_summary(required, programs, shown)
 
 
 def _refuse(flags: Mapping[str, object], why: str) -> None:

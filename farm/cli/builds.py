@@ -8,8 +8,9 @@ from farm.cli.common import JsonFlag, StoreOption, out, print_fields, print_json
 from farm.cli.progress import clock
 from farm.errors import InputError
 from farm.model.coverage import Coverage
-from farm.model.manifest import Manifest
+from farm.model.manifest import BuilderUsage, Manifest
 from farm.model.plan import Plan
+from farm.model.share import CompiledShare
 from farm.model.validation_status import Status, for_publishing
 from farm.store import Store, packages, results
 
@@ -62,8 +63,27 @@ def show(manifest: Manifest, as_json: bool) -> None:
         {"build": manifest.id, "for": f"{_system(manifest)}, Python {plan.python}"}
         | ({"compiling": cost} if usage.runs else {})
         | ({"objects": objects} if last.cache_misses or last.cache_hits else {})
+        | {"builders": "\n".join(map(_work_of, usage.builders))}
         | {artifact.name: artifact.path for artifact in manifest.artifacts}
     )
+
+
+def _work_of(builder: BuilderUsage) -> str:
+    end = ", and was left out" if builder.left_out else ", and linked" if builder.linked else ""
+    return f"{builder.name}: {builder.objects} objects in {clock(builder.cpu_seconds)} of CPU{end}"
+
+
+def show_share(share: CompiledShare, as_json: bool) -> None:
+    if as_json:
+        print_json(share)
+    elif share.fingerprint:
+        out.print(
+            f"Share {share.shard} of build {share.id} is in the compiler cache: {share.objects} "
+            f"objects, in {clock(share.cpu_seconds)} of CPU. "
+            f"The builder's fingerprint is {share.fingerprint}."
+        )
+    else:
+        out.print(f"The store has the torch of build {share.id}, so no share is needed.")
 
 
 def show_plan(plan: Plan, as_json: bool) -> None:

@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class Builder:
     platforms: tuple[str, ...]  # Its own comes first.
     buildx_version: str
     env: dict[str, str]  # Points the docker command at its engine.
+    stop: threading.Event = field(default_factory=threading.Event)  # Ends its stages when set.
 
     @property
     def architecture(self) -> str:

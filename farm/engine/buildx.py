@@ -5,6 +5,8 @@ import json
 import re
 import signal
 import subprocess
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,6 +20,7 @@ from farm.paths import data_dir
 DOCKERFILE = data_dir("docker") / "Dockerfile"
 # BuildKit hands these to steps but keeps them out of images and cache keys.
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+SECONDS_TO_STOP = 10
 
 
 class Listener(Protocol):
@@ -33,6 +36,10 @@ class StageFailed(Exception):
 
     def __init__(self, killed: bool) -> None:
         self.killed = killed
+
+
+class Stopped(Exception):
+    """Another thread has stopped the builder."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,8 @@ def _field(name: str, path: Path) -> str:
 
 
 def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *output: str) -> None:
+    if builder.stop.is_set():
+        raise Stopped
     options = [*output, "--progress=rawjson", "--provenance=false"]
     # Given by name alone, so that a proxy's password is on no command line.
     options += [f"--build-arg={name}" for name in PROXY_VARIABLES if name in builder.env]
@@ -101,6 +110,7 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
         errors="replace",
     ) as process:
         assert process.stderr
+        threading.Thread(target=_end_once_set, args=(builder.stop, process), daemon=True).start()
         try:
             _relay(process.stderr, listener)
         except BaseException:
@@ -109,6 +119,8 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
             raise
     if process.returncode == 0:
         return
+    if builder.stop.is_set():
+        raise Stopped
     if builder.shares_images and not builder.is_reachable():
         raise LabError(
             "engine-lost",
@@ -116,6 +128,14 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
             "Bring it back and run the same command, which goes on from the compiler cache.",
         )
     raise StageFailed(killed=not 0 < process.returncode < 125)
+
+
+def _end_once_set(stop: threading.Event, process: "subprocess.Popen[str]") -> None:
+    while process.returncode is None:
+        if stop.wait(0.2):
+            process.send_signal(signal.SIGINT)
+            time.sleep(SECONDS_TO_STOP)
+            process.kill()  # It waits for an engine that does not answer.
 
 
 def _messages(lines: Iterable[str]) -> Iterator[dict[str, Any] | str]:

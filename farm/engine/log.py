@@ -1,6 +1,7 @@
 """Keeps all that a run printed, and tells a display how it is going."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -20,9 +21,13 @@ STAGES = {
     "container": "installing the libraries that it needs",
     "board": "adding an SSH server",
 }
+_APPENDING = threading.Lock()  # Each builder of a build has a thread.
 
 
 class Display(Protocol):
+    """A command has parts, such as compiling one package. `step` counts within the running part."""
+
+    def begin(self, part: str) -> None: ...
     def phase(self, name: str) -> None: ...
     def step(self, done: int, total: int) -> None: ...
     def note(self, text: str) -> None: ...
@@ -83,7 +88,7 @@ def run_log(path: Path, display: Display) -> Iterator[RunLog]:
 def append_once(log: Path, output: Path) -> None:
     """Add a step's own output to a run's log, unless it is there already."""
     heading = f"== output {output.stem}\n"
-    with log.open("a+", encoding="utf-8") as file:
+    with _APPENDING, log.open("a+", encoding="utf-8") as file:
         file.seek(0)
         if heading not in file:
             with output.open(encoding="utf-8", errors="replace") as lines:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from farm.model.plan import Plan
+from farm.model.plan import Mode, Plan
 from farm.model.value import Value
 
 SCHEMA = 1
@@ -25,6 +25,18 @@ class PinnedSource(Value):
     pin: str  # A commit, or a sha256 of the content.
 
 
+class BuilderUsage(Value):
+    """What one of several builders did in the run that finished a build."""
+
+    name: str
+    mode: Mode | None = None
+    shares: int = 0
+    objects: int = 0
+    cpu_seconds: float = 0
+    linked: bool = False
+    left_out: str | None = None  # Why it took no more shares.
+
+
 class Usage(Value):
     """What compiling and packing cost, summed over every run that it took."""
 
@@ -36,6 +48,7 @@ class Usage(Value):
     peak_memory_bytes: int = 0
     cache_hits: int = 0
     cache_misses: int = 0  # The objects that were compiled.
+    builders: tuple[BuilderUsage, ...] = ()
 
 
 class Manifest(Value):

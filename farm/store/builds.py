@@ -50,6 +50,9 @@ class Store:
         stored = self.find(build_id)
         return stored if stored and all(each.path.exists() for each in stored.artifacts) else None
 
+    def having_torch(self, torch_id: str) -> list[Manifest]:
+        return [build for build in self.builds() if torch_id in (build.id, build.torch_build)]
+
     def is_intact(self, build_id: str) -> bool:
         stored = self.find_whole(build_id)
         return bool(stored and all(sha256(each.path) == each.sha256 for each in stored.artifacts))

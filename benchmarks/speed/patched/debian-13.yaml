@@ -3,5 +3,8 @@ rules:
   - when: {compiles: torch}
     packages:
       torch:
-        prepare:
-          - echo 'int a_change() { return 1; }' >>aten/src/ATen/native/Fill.cpp
+        edits:
+          a-change:
+            file: aten/src/ATen/native/Fill.cpp
+            sed: "$a int a_change() { return 1; }"
+            needed: true
