@@ -13,12 +13,13 @@ from farm.cli.common import (
     JsonFlag,
     StoreOption,
     WithOption,
+    out,
     print_json,
     print_table,
 )
 from farm.errors import InputError
 from farm.model.spec import Spec
-from farm.release.matrix import Matrix, plan
+from farm.release.matrix import MAX_JOBS, Matrix, plan
 from farm.selection.specs import spec_of
 from farm.store import Store
 
@@ -33,9 +34,15 @@ def command(
     exact: Annotated[
         bool, typer.Option("--exact", help="Look up sources, so that the ids are the builds' own.")
     ] = False,
+    shards: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=MAX_JOBS, metavar="N", help="Also compile each PyTorch in N shares."
+        ),
+    ] = None,
     github_output: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Append both matrices, as to $GITHUB_OUTPUT."),
+        typer.Option(metavar="FILE", help="Append the matrices, as to $GITHUB_OUTPUT."),
     ] = None,
     inventory: InventoryOption = None,
     catalogs: CatalogOption = None,
@@ -51,14 +58,24 @@ def command(
     devices = choose(catalog, inventory, hosts, groups, everything)
     flags = Spec(torch=torch, packages=tuple(companions or ()))
     specs = [spec_of(device, flags) for device in devices]
-    matrix = plan(catalog, specs, exact, Store(store_path), flags)
+    matrix = plan(catalog, specs, exact, Store(store_path), flags, shards)
     if github_output:
         _append(github_output, matrix)
     if as_json:
         print_json(matrix.for_github())
     else:
-        rows = ((job.id, ", ".join(job.hosts), shlex.join(job.command)) for job in matrix.build)
-        print_table(("Build", "Boards", "Command"), rows)
+        _show(matrix)
+
+
+def _show(matrix: Matrix) -> None:
+    rows = ((job.id, ", ".join(job.hosts), shlex.join(job.command)) for job in matrix.build)
+    print_table(("Build", "Boards", "Command"), rows)
+    if matrix.shares:
+        out.print()
+        rows = ((job.id, job.shard, shlex.join(job.command)) for job in matrix.shares)
+        print_table(("Build", "Share", "Command"), rows)
+    elif matrix.shares is not None:
+        out.print("\nNo build has to compile PyTorch, so there are no shares.")
 
 
 def _append(path: Path, matrix: Matrix) -> None:

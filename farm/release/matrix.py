@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from farm.build.fleet import Shared, distinct_builds
+from farm.build.identity import identify
 from farm.catalog import Catalog
 from farm.errors import InputError, without_secrets
 from farm.model.recipe import Recipe
@@ -32,6 +33,14 @@ class BuildJob(Value):
     command: tuple[str, ...]
 
 
+class CompileJob(Value):
+    id: str  # This, the name and the hosts are those of the first build that needs this torch.
+    shard: str
+    name: str
+    hosts: tuple[str, ...]
+    command: tuple[str, ...]
+
+
 class ValidateJob(Value):
     host: str
     build: str
@@ -43,15 +52,25 @@ class ValidateJob(Value):
 class Matrix(Value):
     build: tuple[BuildJob, ...]
     validations: tuple[ValidateJob, ...]
+    shares: tuple[CompileJob, ...] | None = None  # None unless shares were asked for.
 
     def for_github(self) -> dict[str, dict[str, list[dict[str, object]]]]:
+        matrices = {"compile": self.shares, "build": self.build, "validate": self.validations}
         return {
-            "build": {"include": [job.model_dump(mode="json") for job in self.build]},
-            "validate": {"include": [job.model_dump(mode="json") for job in self.validations]},
+            name: {"include": [job.model_dump(mode="json") for job in jobs]}
+            for name, jobs in matrices.items()
+            if jobs is not None
         }
 
 
-def plan(catalog: Catalog, specs: Sequence[Spec], exact: bool, store: Store, flags: Spec) -> Matrix:
+def plan(
+    catalog: Catalog,
+    specs: Sequence[Spec],
+    exact: bool,
+    store: Store,
+    flags: Spec,
+    shards: int | None = None,
+) -> Matrix:
     """With `exact`, sources are looked up, so that the ids are those that the builds will have."""
     if len(specs) > MAX_JOBS:
         message = f"There are {len(specs)} boards, and a GitHub matrix holds {MAX_JOBS} jobs."
@@ -70,7 +89,43 @@ def plan(catalog: Catalog, specs: Sequence[Spec], exact: bool, store: Store, fla
         for host, target in build.boards.items()
     }
     in_order = tuple(validations[spec.host] for spec in specs if spec.host)
-    return Matrix(build=tuple(_build_job(each, flags) for each in builds), validations=in_order)
+    return Matrix(
+        build=tuple(_build_job(each, flags) for each in builds),
+        validations=in_order,
+        shares=_compile_jobs(_compiling(builds, store), flags, shards) if shards else None,
+    )
+
+
+def _compiling(builds: Sequence[Shared], store: Store) -> list[Shared]:
+    """One build for each torch that must be compiled and that the store lacks."""
+    stored = {each for build in store.builds() for each in (build.id, build.torch_build)}
+    by_torch: dict[str, Shared] = {}
+    for build in builds:
+        if isinstance(build.what, Recipe) and build.what.compiles_torch:
+            # Always offline, since an exact plan has just looked up all that it could.
+            by_torch.setdefault(identify(build.what, offline=True).torch, build)
+    return [build for torch, build in by_torch.items() if torch not in stored]
+
+
+def _compile_jobs(builds: Sequence[Shared], flags: Spec, shards: int) -> tuple[CompileJob, ...]:
+    if (count := len(builds) * shards) > MAX_JOBS:
+        message = (
+            f"{len(builds)} builds of PyTorch in {shards} shares each are {count} jobs, "
+            f"and a GitHub matrix holds {MAX_JOBS}."
+        )
+        fix = f"Give --shards {MAX_JOBS // len(builds)} or less, or run one --group at a time."
+        raise InputError("matrix-too-large", message, fix)
+    return tuple(
+        CompileJob(
+            id=job.id,
+            shard=shard,
+            name=job.name,
+            hosts=job.hosts,
+            command=(*job.command, "--shard", shard),
+        )
+        for job in (_build_job(each, flags) for each in builds)
+        for shard in (f"{number}/{shards}" for number in range(1, shards + 1))
+    )
 
 
 def _board(target: Target) -> dict[str, str]:
