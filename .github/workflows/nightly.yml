@@ -1,5 +1,5 @@
 # Builds what the inventory needs, validates it on the boards and publishes what passed.
-# docs/actions.md lists the repository variables that configure it.
+# docs/actions.md lists the repository variables and the secret that configure it.
 name: nightly
 
 # Never on a pull request: these runners hold Docker and the boards' keys.
@@ -37,23 +37,61 @@ jobs:
     runs-on: ${{ fromJSON(vars.FARM_LAB_RUNNER || '["self-hosted", "linux"]') }}
     timeout-minutes: 20
     outputs:
+      compile: ${{ steps.matrix.outputs.compile }}
       build: ${{ steps.matrix.outputs.build }}
       validate: ${{ steps.matrix.outputs.validate }}
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - uses: ./.github/actions/farm
+      - name: Check that the shares can reach the build
+        if: vars.FARM_SHARDS > 1
+        env:
+          HAS_CACHE: ${{ secrets.FARM_REMOTE_CACHE != '' }}
+        run: |
+          if [ "$HAS_CACHE" != true ]; then
+            echo "::error::FARM_SHARDS is above 1, but without a remote cache the shares would" \
+              "be wasted. Set the secret FARM_REMOTE_CACHE, or remove FARM_SHARDS."
+            exit 1
+          fi
       - id: matrix
         name: Work out the builds
         env:
           GROUP: ${{ inputs.group }}
+          # A single share would only do the build job's work before it.
+          SHARDS: ${{ vars.FARM_SHARDS != '1' && vars.FARM_SHARDS || '' }}
         run: >-
           farm matrix --inventory "$INVENTORY" --group "$GROUP" --torch "$TORCH" --with "$WITH"
-          --exact --github-output "$GITHUB_OUTPUT"
+          ${SHARDS:+--shards "$SHARDS"} --exact --github-output "$GITHUB_OUTPUT"
+
+  compile:
+    name: compile ${{ matrix.shard }} of ${{ matrix.name }}
+    needs: matrix
+    # GitHub fails on an empty matrix. Without FARM_SHARDS there is no such output at all.
+    if: ${{ fromJSON(needs.matrix.outputs.compile || '{"include":[]}').include[0] }}
+    runs-on: ${{ fromJSON(vars.FARM_BUILD_RUNNER || '["self-hosted", "linux"]') }}
+    timeout-minutes: 1380
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.matrix.outputs.compile) }}
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/farm
+      - name: Compile one share into the remote cache
+        env:
+          BOARDS: ${{ join(matrix.hosts) }}
+          SHARD: ${{ matrix.shard }}
+          FARM_REMOTE_CACHE: ${{ secrets.FARM_REMOTE_CACHE }}
+        run: >-
+          farm build --inventory "$INVENTORY" --host "$BOARDS" --torch "$TORCH" --with "$WITH"
+          --shard "$SHARD"
 
   build:
     name: build ${{ matrix.name }}
-    needs: matrix
+    needs: [matrix, compile]
+    # A share that failed or was skipped costs only time, since the build compiles what is missing.
+    if: ${{ !cancelled() && needs.matrix.result == 'success' }}
     runs-on: ${{ fromJSON(vars.FARM_BUILD_RUNNER || '["self-hosted", "linux"]') }}
     timeout-minutes: 1380  # On the job, since a step cannot have more than 360.
     strategy:
@@ -67,6 +105,7 @@ jobs:
         env:
           # All of them, since each may have requirements of its own to compile.
           BOARDS: ${{ join(matrix.hosts) }}
+          FARM_REMOTE_CACHE: ${{ secrets.FARM_REMOTE_CACHE }}
         run: farm build --inventory "$INVENTORY" --host "$BOARDS" --torch "$TORCH" --with "$WITH"
 
   validate:

@@ -1,10 +1,22 @@
+import pytest
 import yaml
 
 from farm.catalog import Catalog
-from tests.release.runner import NIGHTLY
+from tests.release.making import ORIN, stored
+from tests.release.runner import NIGHTLY, Runner
 from tests.release.tools import ROOT, actionlint, run
 
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))
+CACHE = "redis://:$(secret)@cache.invalid"
+# Only `farm matrix` is real. The other commands are written down, and one share fails.
+STAND_IN = """
+farm() {
+    if [ "$1" = matrix ]; then command farm "$@"; return; fi
+    echo "$* cache=${FARM_REMOTE_CACHE:-}" >>commands
+    [[ $* != *"--shard 2/3" ]]
+}
+"""
+WITHOUT_SHARES = [("matrix", 0), ("build", 0), ("validate", 0), ("publish", 0)]
 
 
 def test_actionlint():
@@ -36,10 +48,45 @@ def test_the_weekly_check_has_every_jetpack_and_every_boards_default():
 
 def test_jobs_are_independent_and_plain():
     jobs = NIGHTLY["jobs"]
-    assert not any(jobs[name]["strategy"]["fail-fast"] for name in ("build", "validate"))
-    assert all("!cancelled()" in jobs[name]["if"] for name in ("validate", "publish"))
+    assert not any(jobs[name]["strategy"]["fail-fast"] for name in ("compile", "build", "validate"))
+    assert all("!cancelled()" in jobs[name]["if"] for name in ("build", "validate", "publish"))
     assert "matrix.host" in jobs["validate"]["concurrency"]["group"]
     for name, job in jobs.items():
         assert "vars.FARM_" in job["runs-on"]
-        (command,) = (step["run"] for step in job["steps"] if "run" in step)
-        assert command.startswith(f"farm {name} ")
+        (command,) = (step["run"] for step in job["steps"] if "run" in step and "if" not in step)
+        assert command.startswith("farm build " if name == "compile" else f"farm {name} ")
+
+
+def night(farm, shards, cache="", board="{target: debian}"):
+    (farm.folder / "inventory.yaml").write_text(f"devices: {{rover: {board}}}")
+    (farm.folder / "stand-in").write_text(STAND_IN)
+    env = farm.env | {"BASH_ENV": str(farm.folder / "stand-in"), "FARM_REMOTE_CACHE": ""}
+    variables = {"FARM_STORE": str(farm.store), "FARM_SHARDS": shards}
+    runner = Runner(farm.folder, variables, env, {"FARM_REMOTE_CACHE": cache})
+    runner.run()
+    return runner.ran
+
+
+def test_the_build_follows_its_shares_even_if_one_fails(farm):
+    matrix, *rest = WITHOUT_SHARES
+    assert night(farm, "3", CACHE) == [matrix, *(("compile", code) for code in (0, 1, 0)), *rest]
+    *shares, build, validate, publish = (farm.folder / "commands").read_text().splitlines()
+    assert build.endswith(f" cache={CACHE}")
+    assert shares == [build.replace(" cache=", f" --shard {n}/3 cache=") for n in (1, 2, 3)]
+    assert CACHE not in validate + publish
+
+
+@pytest.mark.parametrize("shards", ["", "1"])
+def test_a_night_without_shares_needs_no_cache(farm, shards):
+    assert night(farm, shards) == WITHOUT_SHARES
+
+
+def test_an_empty_compile_matrix_skips_only_its_own_job(farm):
+    stored(farm, "abcdef", verdict=None, **ORIN)
+    assert night(farm, "3", CACHE, "{target: orin, build: abcdef}") == WITHOUT_SHARES
+
+
+def test_shares_without_a_remote_cache_stop_the_night(farm, capfd):
+    assert night(farm, "2") == [("matrix", 1)]
+    (message,) = capfd.readouterr().out.splitlines()
+    assert message.startswith("::error::") and "Set the secret FARM_REMOTE_CACHE" in message
