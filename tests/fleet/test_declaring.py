@@ -160,6 +160,7 @@ def test_named_suites_leave_out_a_boards_other_checks(lab):
     assert job("link", "perf").suites == ("link", "perf")
 
 
+@pytest.mark.full
 def test_each_board_is_validated_with_its_own(fleet):
     for name, torch, needs in (("old", "1.0", "idna"), ("new", "2.0", "iniconfig")):
         manifest = fleet.store(name, name="torch", torch=torch, verdict=None, libtorch=False)

@@ -116,6 +116,7 @@ def test_the_board_decides_after_farm_is_killed(robots):
     assert robots.verdicts("bad") == [("a", "unhealthy")]
 
 
+@pytest.mark.full
 def test_after_a_lost_link_farm_learns_what_the_board_decided(robots):
     robots.add("a")
     robots.store("good")
@@ -150,6 +151,7 @@ def test_a_release_that_fills_the_disk_is_turned_back_and_a_rollback_needs_no_ro
         assert (robots.run("rollback", "--all")[0], serving(robots.home())) == (0, "older")
 
 
+@pytest.mark.full
 def test_a_watch_that_is_killed_stops_the_roll_out_and_the_next_install_ends_it(robots):
     robots.add("a")
     robots.add("b")
@@ -167,6 +169,7 @@ def test_a_watch_that_is_killed_stops_the_roll_out_and_the_next_install_ends_it(
     assert robots.verdicts("bad") == [("a", "unhealthy")]
 
 
+@pytest.mark.full
 def test_one_broken_robot_does_not_take_the_others_back(robots):
     for name in "ab":
         robots.add(name, health=f"! [ -e broken ] && {HEALTH}", ready=3)

@@ -3,6 +3,8 @@
 import platform
 import shutil
 
+import pytest
+
 from tests.release.tools import run
 from tests.support.sshd import free_port
 
@@ -81,6 +83,7 @@ def test_a_board_that_is_off_is_asked_once_and_still_has_a_wanted_build(fleet):
     assert fleet.states() == {"on": ("only", None, "missing"), "off": ("only", None, "unreachable")}
 
 
+@pytest.mark.full
 def test_mending_an_install_keeps_the_last_one_that_worked(fleet):
     fleet.add("a")
     for name in ("first", "second"):

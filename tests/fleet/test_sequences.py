@@ -182,10 +182,10 @@ class Lab:
 
 WEIGHTS = {"validate": 14, "install": 8, "declare": 4, "publish": 7, "rollback": 2}
 WEIGHTS |= {"build": 2, "status": 2, "clean": 1}
-MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.full) for seed in range(4, 30)]
+MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 30)]
 
 
-@pytest.mark.parametrize("seed", [*range(4), *MORE_SEEDS])
+@pytest.mark.parametrize("seed", [*range(2), *MORE_SEEDS])
 def test_farm_and_the_model_agree(farm, seed):
     lab = Lab(farm, seed)
     for step in lab.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):

@@ -28,6 +28,7 @@ def test_a_healthy_torch_passes_and_says_what_did_not_run(board):
     assert list(home.iterdir()) == []
 
 
+@pytest.mark.full
 def test_the_cuda_suite_runs_on_the_cpu_under_plain_pytest(board):
     command = [board.python, "-m", "pytest", "-q", ONBOARD / "suites/cuda", "--gpu-device=cpu"]
     done = subprocess.run(command, cwd=board.folder, capture_output=True, text=True)
@@ -76,6 +77,7 @@ def test_a_blas_that_gives_nan_only_when_primed(board):
     )
 
 
+@pytest.mark.full
 def test_a_blas_that_gives_finite_wrong_values(board):
     report = board.run("cpu and (gemm or exp)", board.shim("FINITE"), suites=["nan"])
 
@@ -111,6 +113,7 @@ def test_a_mistake_in_a_suite_is_an_error_and_torchs_own_exception_is_not(board)
     ]
 
 
+@pytest.mark.full
 def test_a_program_that_loads_another_libtorch(board):
     (other := board.folder / "other").mkdir()
     libtorch = board.torch_folder
@@ -180,6 +183,7 @@ def test_a_build_that_does_not_suit_the_gpu(board):
     assert "is sm_53, but this torch was built for sm_72" in report.results[0]["message"]
 
 
+@pytest.mark.full
 def test_the_example_checks_pass_but_for_the_feature_that_this_wheel_lacks(board):
     report = board.run(suites=[], tests=[ROOT / "examples/checks/test_features.py"])
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-RELEASES = ["4c350c6", "13e7671"]
+# The quick tests take only the latest release, which had to keep the promises of the earlier ones.
+RELEASES = [pytest.param("4c350c6", marks=pytest.mark.full), "13e7671"]
 
 
 @pytest.fixture(scope="session", params=RELEASES)

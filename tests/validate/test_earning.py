@@ -98,7 +98,10 @@ os.path.exists = lambda path: path == "/dev/nvmap" or exists(path)
 """
 
 
-@pytest.mark.parametrize(("status", "expected"), [(999, (4, "gpu-permission")), (0, (1, "failed"))])
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [(999, (4, "gpu-permission")), pytest.param(0, (1, "failed"), marks=pytest.mark.full)],
+)
 def test_a_closed_gpu_is_the_labs_fault_and_a_working_one_is_not(lab, status, expected):
     driver = library(lab.folder / "driver", "libcuda.so.1", f"int cuInit() {{ return {status}; }}")
     lab.wheel = tiny_wheel(lab.folder, source=CLOSED_DEVICES)
@@ -108,6 +111,7 @@ def test_a_closed_gpu_is_the_labs_fault_and_a_working_one_is_not(lab, status, ex
     assert ("usermod -aG video" in (board["fix"] or "")) == bool(status)
 
 
+@pytest.mark.full
 def test_a_second_download_is_validated_as_the_wheel_that_it_is(lab):
     name = lab.wheel.name
     lab.wheel = lab.wheel.rename(lab.wheel.with_stem(f"{lab.wheel.stem} (1)"))
@@ -134,6 +138,7 @@ def test_a_trial_is_on_record_and_a_report_that_cannot_be_written_loses_nothing(
     assert lab.farm("builds", build.id, "--json").json["validation"]["state"] == "unvalidated"
 
 
+@pytest.mark.full
 def test_a_board_that_has_finished_keeps_its_result_through_sigterm(lab, build):
     stuck = Stuck(lab.folder)
     test = stuck.source.replace(

@@ -85,6 +85,7 @@ def test_a_fleet_gets_a_verdict_each_and_is_left_as_it_was(lab):
         assert "has changed" in (lab.folder / "out" / report).read_text()
 
 
+@pytest.mark.full
 def test_a_link_cut_during_the_upload_is_resumed(lab):
     lab.wheel = tiny_wheel(lab.folder, megabytes=30)
     with Relay(lab.sshd.port, cut_after=25 << 20) as cable:
@@ -95,6 +96,7 @@ def test_a_link_cut_during_the_upload_is_resumed(lab):
     assert cable.sent < cached + (8 << 20)  # Starting the wheel again would add 20 MB.
 
 
+@pytest.mark.full
 def test_a_link_that_keeps_breaking_is_an_error(lab):
     lab.wheel = tiny_wheel(lab.folder, megabytes=10)
     with Relay(lab.sshd.port, cut_after=1 << 20, cuts=99) as cable:
@@ -140,6 +142,7 @@ def test_a_disk_that_fills_during_a_test_is_the_labs_fault(lab):
     assert (code, board["verdict"], board["code"]) == (4, "error", "disk-full")
 
 
+@pytest.mark.full
 def test_a_test_that_hangs_or_crashes_fails_alone(lab):
     test = """
         import ctypes, time

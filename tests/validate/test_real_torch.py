@@ -9,11 +9,24 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support import real_torch
 from tests.support.published import published_wheel
 from tests.support.sshd import Sshd
 from tests.validate.samples import tiny_wheel
 
 
+def test_real_torch_is_installed_and_tested_behind_an_sshd(lab):
+    """On this machine's own CPU, since under QEMU the install alone takes two minutes."""
+    lab.wheel = published_wheel(
+        f"torch=={real_torch.VERSION}", real_torch.PYTHON, platform.machine()
+    )
+    test = "import torch\ndef test_sum(): assert torch.ones(2, 3).sum() == 6"
+    code, board = lab.validate(test=test)
+    assert (code, board["verdict"]) == (0, "partial"), board["reason"]
+    assert board["suites"]["user"]["passed"] == 1
+
+
+@pytest.mark.full
 def test_link_and_nan_pass_on_the_emulator(emulator):
     wheel = published_wheel("torch==2.6.0", "3.13", "aarch64")
     arguments = ["--host", "emulator", "--wheel", wheel, "--junit", "junit.xml", "--json"]
