@@ -1,15 +1,10 @@
 import os
-import shlex
 import signal
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from farm.paths import cache_dir
 from tests.support.command import Farm
-
-ENGINE = Path(__file__).parents[1] / "scripts/engine"
+from tests.support.engines import Engine
 
 # Tests reach package registries only, so base images are bootstrapped and never pulled.
 os.environ["FARM_NO_PULL"] = "1"
@@ -48,8 +43,6 @@ def emulator(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def second_engine():
-    """Its address. It keeps its images from one test run to the next."""
-    env = os.environ | {"FARM_ENGINE_HOME": str(cache_dir() / "tests/second-engine")}
-    exported = subprocess.check_output([ENGINE], env=env, text=True)
-    yield shlex.split(exported)[1].removeprefix("DOCKER_HOST=")
-    subprocess.run([ENGINE, "stop"], env=env, check=True)
+    """Its address."""
+    with Engine() as engine:
+        yield engine.address

@@ -1,10 +1,19 @@
-"""Measures `farm` against its goals. Takes about an hour on two cores."""
+"""Measures `farm` against its goals. Takes about three hours on two cores."""
 
 import argparse
 import json
 import sys
 
-from benchmarks.speed import container, locking, loop, many, side_by_side, whole_builds
+from benchmarks.speed import (
+    builders,
+    container,
+    locking,
+    loop,
+    many,
+    shares,
+    side_by_side,
+    whole_builds,
+)
 from benchmarks.speed.figure import Figure
 from farm.errors import FarmError
 
@@ -15,7 +24,12 @@ GOALS = {
     "emulated_share": "0.03 or less",
     "image_speedup": "3 or more",
     "repeat_seconds": "2 or less",
-    "patch_share": "0.06 or less; 0.03 with CUDA",
+    "patch_share": "0.035 or less; 0.03 with CUDA",
+    "join_misses": "0, but for files that hold the time of day",
+    "shard_balance": "1.15 or less",
+    "shard_overhead": "1.25 or less",
+    "two_builder_speedup": "1.7 or more",
+    "extension_rebuild_share": "0.5 or less",
     "second_python_share": "0.12 or less with CUDA",
     "container_time_share": "0.25 or less",
     "container_push_share": "0.02 or less",
@@ -33,6 +47,8 @@ GOALS = {
 }
 PARTS = {
     "builds": whole_builds.of_debian,
+    "shares": shares.measure,
+    "builders": builders.measure,
     "image": side_by_side.image,
     "compilers": side_by_side.compilers,
     "container": container.measure,

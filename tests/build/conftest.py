@@ -7,18 +7,24 @@ from tests.support.command import Farm
 from tests.support.miniature import CATALOG, GIT_ENV, make_checkout
 
 
+def empty_cache(farm):
+    cache = farm.folder / "cache"
+    cache.mkdir()
+    for shared in ("bases", "kit"):  # Downloads, which no test is about.
+        (cache_dir() / shared).mkdir(parents=True, exist_ok=True)
+        (cache / shared).symlink_to(cache_dir() / shared)
+    farm.env["FARM_CACHE"] = str(cache)
+    return cache
+
+
 class Workshop(Farm):
     """`farm` with the miniature project, an empty store and an empty compiler cache."""
 
     def __init__(self, folder):
         super().__init__(folder)
         self.checkout = make_checkout(folder)
-        self.cache = folder / "cache"
-        self.cache.mkdir()
-        for shared in ("bases", "kit"):  # Downloads, which no test is about.
-            (cache_dir() / shared).mkdir(parents=True, exist_ok=True)
-            (self.cache / shared).symlink_to(cache_dir() / shared)
-        self.env |= GIT_ENV | {"FARM_CACHE": str(self.cache), "FARM_CATALOG": str(CATALOG)}
+        self.cache = empty_cache(self)
+        self.env |= GIT_ENV | {"FARM_CATALOG": str(CATALOG)}
         self.command = ("build", "--target=debian", f"--source={self.checkout}", "--json")
 
     def build(self, *options, **settings):

@@ -56,6 +56,7 @@ def test_check_samples_every_target_and_takes_a_package_as_far_as_it_can(worksho
     assert workshop.stored() == []
 
 
+@pytest.mark.full
 def test_one_check_finds_faults_in_a_submodule_a_generator_a_download_and_a_package(workshop):
     checkout, lab = workshop.checkout, workshop.folder / "lab"
     append(checkout / "third_party/library/answer.c", "int broken = undeclared_name;\n")

@@ -131,6 +131,7 @@ def test_a_missing_feature_stops_the_build_after_configuration(workshop):
     assert "Linking" not in workshop.last_log()
 
 
+@pytest.mark.full
 def test_a_feature_that_the_built_torch_denies_rejects_the_build(workshop):
     with (workshop.checkout / "torch/__init__.py").open("a") as module:
         module.write("backends.quantized = SimpleNamespace(supported_engines=['none'])\n")
@@ -202,9 +203,10 @@ def test_a_killed_build_says_so_and_the_next_run_goes_on(workshop):
     assert "0 compiled, 2 from the cache, in the last run" in workshop("builds", resumed["id"]).out
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("sent", "exit_code"),
-    [(signal.SIGKILL, -9), pytest.param(signal.SIGINT, 130, marks=pytest.mark.full)],
+    [(signal.SIGKILL, -9), (signal.SIGINT, 130)],
 )
 def test_work_survives_the_end_of_farm_itself(workshop, sent, exit_code):
     gate = Gate()

@@ -3,7 +3,7 @@
 import runpy
 from fractions import Fraction
 
-from farm.cli.progress import Pace
+from farm.cli.progress import Line, Pace
 from farm.paths import data_dir
 from tests.release.tools import run
 
@@ -29,7 +29,7 @@ def test_steps_count_by_what_they_compile(tmp_path):
     (tmp_path / "build.ninja").write_text(RULES)
     work = step_class("work")()
     work.weigh(tmp_path)
-    assert Fraction(work.after(1, 1, "a nested ninja's last step", hits=0)) == 1
+    assert Fraction(work.after(1, 1, "a nested ninja's last step", hits=0)) < 0.01
     lines = run("ninja", "-n", cwd=tmp_path).splitlines()
     first, second, last = (
         Fraction(work.after(done, 3, line, hits=0)) for done, line in enumerate(lines, start=1)
@@ -43,20 +43,26 @@ def test_a_resumed_build_gives_no_time_left_until_it_compiles_again():
     work, pace = step_class("work")(), Pace()
 
     def said(done, hits, now):
-        return pace.describe(*map(int, work.after(done, 1000, "", hits).split("/")), now)
+        return pace.seconds_left(*map(int, work.after(done, 1000, "", hits).split("/")), now)
 
-    assert not any("left" in said(done, hits=done, now=done) for done in range(1, 501))
+    assert not any(said(done, hits=done, now=done) for done in range(1, 501))
     compiled = [said(500 + count, hits=500, now=500 + count * 30) for count in range(1, 21)]
-    assert "left" not in compiled[8]
-    assert compiled[-1].endswith("about 4:00:00 left")
+    assert (compiled[8], compiled[-1]) == (None, 4 * 3600)
 
 
-def test_a_helper_project_built_while_configuring_is_forgotten():
-    pace = Pace()
-    assert pace.describe(0, 0, now=0) == "0%"
-    assert pace.describe(4, 4, now=0) == "100%"
-    said = [pace.describe(done, 100, now=500 + done * 60) for done in range(1, 21)]
-    assert (said[0], said[-1]) == ("1%", "20%, about 1:20:00 left")
+def test_one_command_has_one_share_done_which_never_goes_down(capsys):
+    line, seen = Line(), []
+    line.expect("torch", "torchvision")
+    for part, runs in (("torch", [100]), ("torchvision", [9, 3]), ("an unforeseen program", [2])):
+        line.begin(part)
+        for total in runs:  # Each extension of a package has a ninja of its own.
+            for done in range(1, total + 1):
+                line.step(done, total)
+                seen.append(line.done)
+    assert seen == sorted(seen)
+    assert (round(seen[49], 1), seen[99] < seen[108] < 1, seen[-1] < 1) == (0.5, True, True)
+    line.phase("auditing")
+    assert capsys.readouterr().err.endswith("] auditing: 99%\n")
 
 
 def test_the_cache_log_is_counted_as_it_grows(tmp_path, monkeypatch):

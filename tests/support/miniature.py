@@ -19,6 +19,7 @@ GIT_SETTINGS = {
 GIT_ENV = {
     "GIT_CONFIG_PARAMETERS": " ".join(f"'{key}={value}'" for key, value in GIT_SETTINGS.items())
 }
+PLAIN_KERNEL = '#include "answer.h"\nint NAME(int x) { return x + 1; }\n'
 
 
 def git(folder, *arguments):
@@ -42,6 +43,16 @@ def make_checkout(folder):
     commit(project)
     git(project, "tag", "--annotate", "--message=Release", "v2.6.0")
     return project
+
+
+def add_kernels(checkout, count, suffix="cpp", text=PLAIN_KERNEL):
+    """More files for libtorch, or for its CUDA library. NAME in the text becomes each one's."""
+    (checkout / suffix).mkdir()
+    for number in range(count):
+        (checkout / f"{suffix}/{number}.{suffix}").write_text(text.replace("NAME", f"k{number}"))
+    target = "torch_cuda" if suffix == "cu" else "torch"
+    with (checkout / "CMakeLists.txt").open("a") as file:
+        file.write(f"file(GLOB more {suffix}/*)\ntarget_sources({target} PRIVATE ${{more}})\n")
 
 
 class Gate:

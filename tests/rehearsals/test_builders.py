@@ -1,0 +1,71 @@
+"""Xavier's recipe over two real engines, one of them behind sshd."""
+
+import json
+import re
+from contextlib import contextmanager
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from tests.build.conftest import empty_cache
+from tests.build.test_shares import BOTH, SLOW_KERNEL, bench, builders_of, wait_for_shares
+from tests.rehearsals.parts import cuobjdump
+from tests.rehearsals.stage import Rehearsal
+from tests.rehearsals.test_jetpacks import nvidia, resolve
+from tests.release.tools import run
+from tests.support.engines import Engine
+from tests.support.miniature import add_kernels, make_checkout
+
+pytestmark = pytest.mark.full  # It needs root, to kill an engine.
+CUDA_KERNEL = '__global__ void NAME(float *x) { x[threadIdx.x] *= sizeof("NAME"); }\n'
+
+
+def code_of(rehearsal):
+    """nvcc gives its temporary files' names to the library, so only the GPU's code can be equal."""
+    gpu = rehearsal.extract("torch", "torch/lib/libtorch_cuda.so")
+    folder = rehearsal.folder / "cubins"
+    folder.mkdir()
+    run(cuobjdump(), "--extract-elf", "all", gpu, cwd=folder)
+    kernels = {}
+    for cubin in folder.iterdir():
+        with cubin.open("rb") as file:
+            sections = ELFFile(file).iter_sections()
+            kernels |= {s.name: s.data() for s in sections if s.name.startswith(".text.")}
+    return kernels, rehearsal.extract("torch", "torch/lib/libtorch.so").read_bytes()
+
+
+def test_two_engines_give_a_lone_builds_code_even_if_one_is_killed(tmp_path):
+    checkout = make_checkout(tmp_path)
+    add_kernels(checkout, 24, text=SLOW_KERNEL)
+    add_kernels(checkout, 16, "cu", CUDA_KERNEL)
+    command = ("--target=xavier", f"--source={checkout}")
+
+    @contextmanager
+    def cold(name):
+        (tmp_path / name).mkdir()
+        rehearsal = Rehearsal(tmp_path / name)
+        rehearsal.cache = empty_cache(rehearsal)
+        with nvidia(rehearsal, resolve(target="xavier")), bench(rehearsal, engine.address):
+            yield rehearsal
+
+    with Engine() as engine:
+        with cold("lone") as lone:
+            lone.build(*command, "--on=bench")
+        expected = code_of(lone)
+        assert len(expected[0]) == 17
+
+        with cold("both") as both:
+            both.build(*command, *BOTH)
+        assert all(each["shares"] for each in builders_of(both.manifest).values())
+        assert (both.manifest["last_run"]["cache_misses"], code_of(both)) == (0, expected)
+
+        with cold("killed") as killed:
+            process = killed.start("build", *command, *BOTH, "--json")
+            wait_for_shares(killed, process, builders=2)
+            engine.kill()
+            out, said = process.communicate()
+        engine.__enter__()
+    killed.manifest = json.loads(out)
+    assert (process.returncode, len(re.findall("bench is left out", said))) == (0, 1)
+    assert builders_of(killed.manifest)["default"]["linked"]
+    assert (killed.manifest["last_run"]["cache_misses"], code_of(killed)) == (0, expected)
