@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Dict, Optional
 
 import blas
+import costs
 import extension
 import fingerprint
 import libraries
@@ -31,6 +32,7 @@ from tree import Tree, given_source
 from usage import Meter
 
 OUT = Path("/out")
+RUNS = Path("/cache/runs")
 TREE = Path("/tmp/wheel")
 
 
@@ -116,6 +118,8 @@ def make_torch(compiler: Compiler, run: Dict[str, Any]) -> None:
         compile_shares(configured, run["shares"]["numbers"], run["shares"]["count"], OUT)
     else:
         fingerprint.write(configured, OUT)
+    if configured and not run["check"]:
+        costs.record(configured, RUNS / f"{run['name']}.costs")
 
 
 def finish_torch(compiler: Compiler, configured: Optional[Configured]) -> None:
@@ -166,7 +170,7 @@ def main() -> int:
     # PyTorch's generators write sets in hash order, so each build would compile other code.
     os.environ["PYTHONHASHSEED"] = "0"
     os.environ.update(package["env"], **run["env"])
-    record = Path("/cache/runs", run["name"])
+    record = RUNS / run["name"]
     record.parent.mkdir(parents=True, exist_ok=True)
     journal = Journal(Path(f"{record}.log"))
     try:

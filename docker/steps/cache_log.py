@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Set
 
 CMAKE_PROBE = re.compile(rb"/CMake(?:Scratch|Tmp)/|/Modules/")
 HITS = (b"direct_cache_hit\n", b"preprocessed_cache_hit\n")
@@ -13,7 +14,8 @@ class CacheLog:
         self.path = Path(os.environ["CCACHE_STATSLOG"])
         self.path.touch()
         self.hits = self.misses = self.bytes_read = 0
-        self.in_probe = False
+        self.in_probe, self.source = False, ""
+        self.missed: Set[str] = set()  # Source files.
 
     def add_hits(self, count: int) -> None:
         """For objects that the kept tree had, so that ccache was not even asked."""
@@ -28,6 +30,9 @@ class CacheLog:
         for line in lines:
             if line.startswith(b"# "):
                 self.in_probe = bool(CMAKE_PROBE.search(line))
+                self.source = os.fsdecode(line[2:-1])
             elif not self.in_probe:
                 self.hits += line in HITS
-                self.misses += line == b"cache_miss\n"
+                if line == b"cache_miss\n":
+                    self.misses += 1
+                    self.missed.add(self.source)

@@ -3,27 +3,19 @@
 import heapq
 import json
 from pathlib import Path
-from typing import List, Sequence
+from typing import Dict, List, Sequence
 
 from configured import Configured
+from costs import expected
 from graph import Step
 from sample import Sample
-from work import weight
-
-# Sizes are rounded, so that a date in a generated file cannot change the cut.
-SIZE_UNIT = 8 * 1024
-UNITS_THAT_DOUBLE_THE_COST = 12
 
 
-def cost(sample: Sample, step: Step) -> int:
-    size = sample.source_size(step) // SIZE_UNIT
-    return weight(step.name) * (UNITS_THAT_DOUBLE_THE_COST + size)
-
-
-def cut(sample: Sample, count: int) -> List[List[Step]]:
+def cut(sample: Sample, measured: Dict[str, int], count: int) -> List[List[Step]]:
     """The dearest object goes first, each to the share that costs the least so far."""
-    made_by_all = set(sample.graph.beneath(sample.generators))
-    costs = {step: cost(sample, step) for step in sample.possible if step not in made_by_all}
+    costs = expected(sample, measured)
+    for made_by_every_builder in sample.graph.beneath(sample.generators):
+        costs.pop(made_by_every_builder, None)
     shares: List[List[Step]] = [[] for _ in range(count)]
     totals = [(0, index) for index in range(count)]
     for step in sorted(costs, key=lambda step: (-costs[step], step.name)):
@@ -34,7 +26,8 @@ def cut(sample: Sample, count: int) -> List[List[Step]]:
 
 
 def compile_shares(configured: Configured, numbers: Sequence[int], count: int, out: Path) -> None:
-    shares = cut(configured.sample, count)
+    measured = json.loads(Path("/recipe/costs.json").read_text(encoding="utf-8"))
+    shares = cut(configured.sample, measured, count)
     objects = [step for number in numbers for step in shares[number - 1]]
     configured.make("compiling torch", objects, is_counted=True)
     configured.compiler.watcher.tell_cache_counts()

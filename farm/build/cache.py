@@ -14,6 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from farm.build import costs
 from farm.engine import buildx
 from farm.engine.builder import Builder
 from farm.files import write_whole
@@ -21,6 +22,7 @@ from farm.model.manifest import Usage
 from farm.paths import cache_dir
 
 MAX_BYTES = 20 * 10**9  # For each platform. The Dockerfile gives ccache the same limit.
+COSTS = "costs.json"
 ABANDONED_SECONDS = 24 * 3600
 CHECKSUM_BYTES = 16
 SHARE_PREFIX = "_"  # It starts the name of a share's record, and of no package's.
@@ -52,6 +54,9 @@ class CompilerCache:
         self._exchange(builder, image, log)
         with self._lock:
             self._trim()
+
+    def measured_costs(self) -> costs.Costs:
+        return costs.read_if_sound(self.folder / COSTS)
 
     def outputs(self, build_id: str) -> list[Path]:
         """What each package printed in each run, named `<run>.<package>.log`, oldest first."""
@@ -96,6 +101,9 @@ class CompilerCache:
                 for path in _files_in(received / "files", part):
                     (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
                     (received / "files" / path).replace(self.folder / path)
+                    if path.suffix == ".costs":
+                        with self._lock:
+                            costs.add(self.folder / COSTS, self.folder / path)
             return set((received / "index").read_text(encoding="utf-8").splitlines())
 
     def _index(self, part: str) -> dict[Path, str]:

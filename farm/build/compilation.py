@@ -51,6 +51,8 @@ class Compilation:
     ) -> Path:
         session, folder = self.session, self.session.scratch / step
         contexts = {"source": self.source, "recipe": write_recipe(self.torch, folder / "recipe")}
+        if shares:
+            (contexts["recipe"] / "costs.json").write_text(json.dumps(shares.costs))
         return compile_package(
             session, self.tools, self.torch, stage, folder, contexts, check, shares
         )

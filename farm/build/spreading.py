@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from farm.build import compilation, compiling
 from farm.build.agreement import Fingerprint
+from farm.build.cache import CompilerCache
 from farm.build.compilation import Compilation
 from farm.build.failure import is_the_builders_fault
 from farm.build.planning import Options, Place
@@ -70,6 +71,7 @@ class Team:
     def __post_init__(self) -> None:
         self._members = [_Member(*each, self) for each in enumerate(self.options.places)]
         self._schedule = Schedule(len(self._members))
+        self._costs = CompilerCache(self.recipe.target.platform).measured_costs()
         self._lock = threading.RLock()
         self._stop, self._is_over = threading.Event(), threading.Event()
         self._first: tuple[Fingerprint, str] | None = None  # The others must agree with it.
@@ -170,7 +172,7 @@ class Team:
                 self._stop.set()
                 return
             started = time.monotonic()
-            objects = own.compile(shares)
+            objects = own.compile(shares.model_copy(update={"costs": self._costs}))
             with self._lock:
                 member.shares += self._schedule.finish(member.number, time.monotonic() - started)
                 member.objects += objects

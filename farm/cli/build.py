@@ -104,6 +104,10 @@ def command(
         str | None,
         typer.Option(metavar="I/N", help="Compile share I of N into the compiler cache, and stop."),
     ] = None,
+    costs: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --shard: cut by these measured times."),
+    ] = None,
     max_power: Annotated[
         bool, typer.Option("--max-power", help="With --on: run the board at its fastest meanwhile.")
     ] = False,
@@ -143,7 +147,7 @@ def command(
     )
     where = places(known, inventory, builders or (), on or (), max_power)
     options = Options(mode.value, jobs, where, remote_cache, rebuild)
-    share = None if shard is None else share_of(shard)
+    share = share_of(shard, costs)
     if share:
         _refuse({"check": only_check, "build": stored}, "--shard compiles a share of torch.")
         if len(where) > 1:

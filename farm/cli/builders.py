@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from farm.build import Place
+from farm.build import Place, costs
 from farm.build.power import modes_of
 from farm.catalog import Catalog
 from farm.devices.inventory import select
@@ -35,10 +35,15 @@ def places(
     return found or (Place(),)
 
 
-def share_of(text: str) -> Shares:
+def share_of(text: str | None, measured: Path | None) -> Shares | None:
+    if text is None:
+        if measured:
+            fix = "Leave it out: several builders use this machine's measurements by themselves."
+            raise InputError("usage", "--costs is for --shard.", fix)
+        return None
     found = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)
     number, count = map(int, found.groups()) if found else (0, 0)
     if not 1 <= number <= count <= MAX_SHARES:
         fix = f"Give I/N, such as 2/4. I counts from 1 to N, and N is at most {MAX_SHARES}."
         raise InputError("usage", f"--shard {text!r} names no share.", fix)
-    return Shares(numbers=(number,), count=count)
+    return Shares(numbers=(number,), count=count, costs=costs.read(measured) if measured else {})

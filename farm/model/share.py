@@ -1,3 +1,5 @@
+from pydantic import Field
+
 from farm.model.value import Value
 
 MAX_SHARES = 256
@@ -8,6 +10,7 @@ class Shares(Value):
 
     numbers: tuple[int, ...]
     count: int
+    costs: dict[str, int] = Field(default={}, exclude=True)  # Measured ones, which decide the cut.
 
     def __str__(self) -> str:
         return f"{','.join(map(str, self.numbers))}/{self.count}"

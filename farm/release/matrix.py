@@ -98,13 +98,12 @@ def plan(
 
 def _compiling(builds: Sequence[Shared], store: Store) -> list[Shared]:
     """One build for each torch that must be compiled and that the store lacks."""
-    stored = {each for build in store.builds() for each in (build.id, build.torch_build)}
     by_torch: dict[str, Shared] = {}
     for build in builds:
         if isinstance(build.what, Recipe) and build.what.compiles_torch:
             # Always offline, since an exact plan has just looked up all that it could.
             by_torch.setdefault(identify(build.what, offline=True).torch, build)
-    return [build for torch, build in by_torch.items() if torch not in stored]
+    return [build for torch, build in by_torch.items() if not store.having_torch(torch)]
 
 
 def _compile_jobs(builds: Sequence[Shared], flags: Spec, shards: int) -> tuple[CompileJob, ...]:

@@ -63,11 +63,13 @@ def test_the_catalog_adds_families_and_names_objects(sample_of):
 def test_shares_hold_each_object_once_cost_the_same_and_wait_for_no_library(sample_of, tmp_path):
     (tmp_path / "many/op5.cpp").write_text("\n" * 1_000_000)
     sample, shares, build = sample_of(), import_module("shares"), tmp_path / "build"
-    cut = shares.cut(sample, 4)
+    cut = shares.cut(sample, {}, 4)
     assert sorted(str(step) for share in cut for step in share) == list(map(str, sample.possible))
-    costs = [sum(shares.cost(sample, step) for step in share) for share in cut]
+    costs = [sum(import_module("costs").estimate(sample, step) for step in share) for share in cut]
     assert max(costs) < 1.05 * min(costs)
     assert len(cut[0]) < len(cut[3]) - 5  # It has the large file.
+    measured = {"CMakeFiles/cpu.dir/many/op9.cpp.o": 10**6}
+    assert list(map(str, shares.cut(sample, measured, 4)[0])) == list(measured)
 
     (build / "share.ninja").write_text(sample.manifest(cut[1]))
     assert "Linking" not in run("ninja", "-n", "-f", "share.ninja", cwd=build)

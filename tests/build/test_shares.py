@@ -28,6 +28,14 @@ def another(workshop, name):
     return other
 
 
+@pytest.fixture(scope="module")
+def second_engine(second_engine, tmp_path_factory):
+    """With its image made. Otherwise the first engine would do all the work meanwhile."""
+    workshop = Workshop(tmp_path_factory.mktemp("image"))
+    assert workshop.build("--shard=1/2", env={"DOCKER_HOST": second_engine}).code == 0
+    return second_engine
+
+
 @contextmanager
 def bench(farm, address):
     """A board of the inventory, whose Docker is the engine at that address."""
@@ -56,6 +64,8 @@ def builders_of(manifest):
             for text in ("0/4", "5/4", "2", "", "1/257", "-1/4", "1/" + "9" * 5000)
         ),
         ["--shard=1/2", "--check"],
+        ["--shard=1/2", "--costs=absent.json"],
+        ["--shard=1/2", f"--costs={__file__}"],
         ["--shard=1/2", "--builder=one", "--builder=two"],
     ],
     ids=lambda options: " ".join(options)[:30],
@@ -109,6 +119,17 @@ def test_shares_from_other_machines_leave_only_the_link_even_after_a_header_chan
 
 
 @pytest.mark.full
+def test_measured_times_decide_the_cut(workshop):
+    add_kernels(workshop.checkout, KERNELS)
+    slow = '#include <regex>\nstd::regex slow("a");\n'  # Small, and dearer than all the others.
+    (workshop.checkout / "cpp/7.cpp").write_text(slow)
+    assert workshop.build("--shard=1/1").code == 0
+    costs = workshop.cache / "compiler/debian-13/costs.json"
+    assert workshop.build("--shard=1/4", f"--costs={costs}").json["objects"] == 1
+    assert workshop.build("--shard=1/4").json["objects"] == OBJECTS // 4
+
+
+@pytest.mark.full
 def test_a_cross_builder_and_one_with_the_images_own_compilers_share_their_objects(workshop):
     add_kernels(workshop.checkout, 2, text=SLOW_KERNEL)
     assert workshop.build("--shard=1/1", "--mode=cross").json["objects"] == 4
@@ -136,9 +157,8 @@ def test_a_link_says_early_that_the_shares_are_of_no_use_to_it(workshop):
 @pytest.mark.full
 def test_a_builder_that_differs_gets_no_share(workshop, second_engine):
     add_kernels(workshop.checkout, KERNELS, text=SLOW_KERNEL)
+    differ_between_builders(workshop)
     with bench(workshop, second_engine):
-        assert workshop.build("--on=bench", "--check").code == 0  # Its image is ready.
-        differ_between_builders(workshop)
         outcome = workshop.build(*BOTH)
     (odd,) = (each for each in builders_of(outcome.json).values() if each["left_out"])
     assert (odd["shares"], "/build/src/build/odd.h" in odd["left_out"]) == (0, True)

@@ -54,6 +54,9 @@ def test_two_engines_give_a_lone_builds_code_even_if_one_is_killed(tmp_path):
         expected = code_of(lone)
         assert len(expected[0]) == 17
 
+        with cold("image") as other:  # Or the second engine would do all the work meanwhile.
+            other.build(*command, "--shard=1/256")
+
         with cold("both") as both:
             both.build(*command, *BOTH)
         assert all(each["shares"] for each in builders_of(both.manifest).values())
