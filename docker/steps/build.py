@@ -108,7 +108,7 @@ def make_package(compiler: Compiler, only_check: bool) -> None:
     if only_check:  # Whatever comes next may import torch.
         return
     prepare(compiler.journal, compiler.package)
-    further = extension.further_requirements(compiler.journal, compiler.package["name"])
+    further = extension.further_requirements(compiler)
     if further:  # farm brings them, and runs this again.
         (OUT / "requirements.json").write_text(json.dumps(further), encoding="utf-8")
     else:

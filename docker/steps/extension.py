@@ -1,16 +1,20 @@
 """What a package needs that is built against torch, and not torch itself."""
 
-import json
 import os
 import re
 import shutil
 from pathlib import Path
 from typing import Any, Dict, List
 
-from backend import REQUIREMENTS, read_project
-from journal import Journal, StepFailed
+from backend import REQUIREMENTS, not_brought, read_project
+from compiler import Compiler
+from journal import StepFailed
 
 BACKEND = "python -B /opt/steps/backend.py"
+BUILD = f"{BACKEND} build_wheel"
+SETUPTOOLS = ("setuptools.build_meta", "setuptools.build_meta:__legacy__")
+# Such a setup.py can tell the two hooks apart, or asks for packages outside setup().
+MAY_ANSWER_OTHERWISE = re.compile(rb"argv|fetch_build_eggs")
 LAYERS = ("/layers/torch/opt/venv", "/layers/dependencies/opt/venv")
 NEEDS_TORCH = re.compile(r"Requires-Dist: *torch(?![\w.-])", re.IGNORECASE)
 
@@ -23,19 +27,44 @@ def prepare(package: Dict[str, Any]) -> None:
     stand_in_for_the_driver()
     shutil.rmtree("dist", ignore_errors=True)
     if not package["build"]:
-        package["build"] = f"{BACKEND} build_wheel"
+        package["build"] = BUILD
         _stand_in_for_git(package["source"]["tag"] or "")
 
 
-def further_requirements(journal: Journal, name: str) -> List[str]:
-    """Those that the backend asks for once it runs, and that were not brought."""
-    project = read_project()
-    if not project["backend"]:
+def further_requirements(compiler: Compiler) -> List[str]:
+    """Those that the backend asks for once it runs, and that were not brought.
+
+    Each run of a setup.py may import torch under QEMU. So where one run can both answer and build,
+    this compiles the wheel too.
+    """
+    if not read_project()["backend"]:
         return []
-    if not journal.run([*BACKEND.split(), "get_requires_for_build_wheel"]):
-        raise StepFailed(f"{name} stopped before compiling")
-    asked = json.loads(REQUIREMENTS.read_text(encoding="utf-8"))
-    return sorted(set(asked) - set(project["brought"]))
+    if _can_answer_while_building(compiler.package):
+        try:
+            compiler.require("compiling", [*BACKEND.split(), "build_wheel", "--answer"])
+            compiler.is_built = True
+        except StepFailed:
+            if not _answer(compiler):
+                raise
+    return _answer(compiler)
+
+
+def _can_answer_while_building(package: Dict[str, Any]) -> bool:
+    project, script = read_project(), Path("setup.py")
+    return (
+        package["build"] == BUILD
+        and project["backend"] in SETUPTOOLS
+        and not project["backend_path"]
+        and not (script.exists() and MAY_ANSWER_OTHERWISE.search(script.read_bytes()))
+    )
+
+
+def _answer(compiler: Compiler) -> List[str]:
+    """The hook itself is called unless a build has come as far as setup()."""
+    hook = [*BACKEND.split(), "get_requires_for_build_wheel"]
+    if not REQUIREMENTS.exists() and not compiler.journal.run(hook):
+        raise StepFailed(f"{compiler.package['name']} stopped before compiling")
+    return not_brought()
 
 
 def pin_to_torch(tree: Path) -> None:

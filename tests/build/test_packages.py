@@ -126,6 +126,26 @@ def test_other_backends_and_what_only_running_tells(workshop, mode):
 
 
 @pytest.mark.full
+def test_setup_py_runs_once_unless_it_needs_more_than_was_brought(workshop):
+    def project(name, before="", arguments=""):
+        before = f"import atexit; atexit.register(print, 'ran', {name!r})\n{before}"
+        return make_project(workshop.folder / name, name, before=before, arguments=arguments)
+
+    plain = project("plain")
+    # Only a build imports what this one asks for, and it does so before setup().
+    early = project("early", "import helper", ", setup_requires=['id' + 'na']")
+    (early / "helper.py").write_text("import sys\nif 'bdist_wheel' in sys.argv: import idna")
+    # This one asks only when it is not building.
+    asks = ", setup_requires=['id' + 'na'] * ('egg_info' in sys.argv)"
+    shy = project("shy", "import sys", asks)
+    with (shy / "setup.py").open("a") as script:
+        script.write("import idna\n")
+
+    assert workshop.build("--with", plain, "--with", early, "--with", shy).code == 0
+    assert workshop.last_log().count("ran plain\n") == 1
+
+
+@pytest.mark.full
 def test_requirements_are_compiled_beside_the_build_with_their_apt_packages(built, workshop):
     index, build = workshop.folder / "index", built.manifest["id"]
     index.mkdir()
