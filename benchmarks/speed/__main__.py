@@ -7,6 +7,7 @@ import sys
 from benchmarks.speed import (
     builders,
     container,
+    extension,
     locking,
     loop,
     many,
@@ -49,6 +50,7 @@ PARTS = {
     "builds": whole_builds.of_debian,
     "shares": shares.measure,
     "builders": builders.measure,
+    "extension": extension.measure,
     "image": side_by_side.image,
     "compilers": side_by_side.compilers,
     "container": container.measure,

@@ -2,7 +2,7 @@
 
 A kept tree is used only if configuring and generating code would give the same result again: the
 image, the recipe, the names of the files, and every file that those steps read must be the same.
-Any other file is only an input of the compiler or of packing, and ninja sees its change.
+Any other code is only an input of the compiler or of packing, and ninja sees its change.
 """
 
 import filecmp
@@ -13,7 +13,7 @@ import shutil
 import stat
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Dict, Iterator, Set
+from typing import Any, Dict, Iterator, List, Set
 
 GIVEN = Path("/source")
 WORKING, ASIDE, STATE = Path("/build/src"), Path("/build/aside"), Path("/build/state.json")
@@ -21,6 +21,8 @@ WORKING, ASIDE, STATE = Path("/build/src"), Path("/build/aside"), Path("/build/s
 SURROUNDINGS = ("/opt/image-id", "/proc/sys/kernel/random/boot_id")
 # setuptools goes by file times alone, and knows nothing of headers.
 OF_SETUPTOOLS = ("dist", "*.egg-info", "build/lib.*", "build/temp.*", "build/bdist.*")
+# Another kind of file, such as a linker script, may be read by a step that does not declare it.
+CODE = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".py", ".pyi")
 SHOWN_IN_THE_FILES = ("source", "edits")
 
 
@@ -55,9 +57,11 @@ class Tree:
             and (state["run"] == self._run or not run["rebuild"])
             and all(digest(GIVEN / name) == known for name, known in state["read"].items())
         )
+        changed = self._changed(set(state["rewritten"])) if fits else []
+        fits = fits and all(name.endswith(CODE) for name in changed)
         self.configuration: Dict[str, Any] = state["configuration"] if fits else {}
         if fits:
-            self._update(set(state["rewritten"]))
+            self._update(changed)
         else:
             self._replace()
         os.chdir(str(WORKING))
@@ -106,11 +110,16 @@ class Tree:
         path = WORKING / name
         return not path.exists() or path.stat().st_mtime_ns != self._files[name].st_mtime_ns
 
-    def _update(self, rewritten: Set[str]) -> None:
+    def _changed(self, rewritten: Set[str]) -> List[str]:
+        def is_the_same(name: str) -> bool:
+            kept = WORKING / name
+            return kept.exists() and filecmp.cmp(str(GIVEN / name), str(kept), shallow=False)
+
+        return [name for name in self._regular() if not (name in rewritten or is_the_same(name))]
+
+    def _update(self, changed: List[str]) -> None:
         for folder in [path for pattern in OF_SETUPTOOLS for path in WORKING.glob(pattern)]:
             shutil.rmtree(str(folder))
-        for name in (name for name in self._regular() if name not in rewritten):
-            given, kept = str(GIVEN / name), str(WORKING / name)
-            if not (os.path.exists(kept) and filecmp.cmp(given, kept, shallow=False)):
-                os.makedirs(os.path.dirname(kept), exist_ok=True)
-                shutil.copy(given, kept)
+        for name in changed:
+            (WORKING / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(str(GIVEN / name), str(WORKING / name))

@@ -1,5 +1,6 @@
 """Carries compiler caches from one machine to another as a tar file."""
 
+import os
 import re
 import shutil
 import tarfile
@@ -37,7 +38,7 @@ def export_to(archive: Path) -> int:
 
 
 def import_from(archive: Path) -> int:
-    """Add the files that the cache lacks, and return their number."""
+    """Add the files that the cache lacks or has in an older version, and return their number."""
     fix = "Give a file that `farm cache export` wrote."
     try:
         with tarfile.open(archive, "r:") as tar:
@@ -48,19 +49,20 @@ def import_from(archive: Path) -> int:
             if sum(entry.size for entry in entries) > MAX_ARCHIVE_BYTES:
                 limit = MAX_ARCHIVE_BYTES // 10**9
                 raise InputError("bad-cache", f"{archive} holds more than {limit} GB.", fix)
-            new = [entry for entry in entries if _is_new(tar, entry)]
+            new = [entry for entry in entries if _is_new(entry)]
             for entry in new:
                 content = tar.extractfile(entry)
                 assert content
                 with staged(cache_root() / entry.name) as partial, partial.open("wb") as file:
                     shutil.copyfileobj(content, file)
-    except (OSError, tarfile.TarError) as error:
+                if entry.name.endswith("M"):
+                    os.utime(cache_root() / entry.name, (entry.mtime, entry.mtime))
+    except (OSError, OverflowError, tarfile.TarError) as error:
         raise InputError("bad-cache", f"Cannot read {archive}: {error}", fix) from error
     return len(new)
 
 
-def _is_new(tar: tarfile.TarFile, entry: tarfile.TarInfo) -> bool:
+def _is_new(entry: tarfile.TarInfo) -> bool:
     """ccache finds a file's objects through its manifest, and one of an older build lacks them."""
-    path, content = cache_root() / entry.name, tar.extractfile(entry)
-    assert content
-    return not path.exists() or (path.name.endswith("M") and path.read_bytes() != content.read())
+    path = cache_root() / entry.name
+    return not path.exists() or (path.name.endswith("M") and entry.mtime > path.stat().st_mtime + 1)

@@ -63,6 +63,7 @@ def _noting(failures: Failures, name: str) -> Iterator[None]:
 def _check_torch(
     recipe: Recipe, identity: Identity, session: Session, store: Store
 ) -> tuple[Coverage, Failures]:
+    session.log.display.begin("torch")
     out = prepare_alone(session, recipe, identity).check()
     report = json.loads((out / "check.json").read_bytes())  # From docker/steps/check.py.
     broken: Failures = {

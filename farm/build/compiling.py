@@ -45,8 +45,7 @@ def compile_package(
     (folder / "run.json").write_text(json.dumps(settings), encoding="utf-8")
     inputs = buildx.Inputs(arguments, contexts, {"run": folder / "run.json"})
     log.begin_section()
-    only_prepares = (shares and not shares.numbers) or (check and package.name != "torch")
-    if not only_prepares:
+    if package.name != "torch" and not check:  # Torch is one part, however many runs it takes.
         log.display.begin(package.name)
     try:
         if not (shares and shares.numbers):
@@ -55,11 +54,15 @@ def compile_package(
         try:
             log.display.phase(f"sending {package.name} to the builder")
             inputs = tools.inputs | cache.inputs | inputs
-            return buildx.export(session.builder, stage, inputs, folder / "out", log)
+            out = buildx.export(session.builder, stage, inputs, folder / "out", log)
         finally:
-            save(session, tools)
+            is_saved = save(session, tools)
     except buildx.StageFailed as failure:
         raise describe(failure, log, package) from failure
+    if shares and shares.numbers and not (is_saved or session.options.remote_cache):
+        fix = "Check its disk and the connection to it, and run the same command."
+        raise LabError("engine-lost", "The share's objects could not leave the builder.", fix)
+    return out
 
 
 def write_recipe(package: Package, folder: Path) -> Path:
@@ -89,16 +92,18 @@ def _settings(session: Session, tools: Toolchain, package: Package, step: str) -
     }
 
 
-def save(session: Session, tools: Toolchain) -> None:
+def save(session: Session, tools: Toolchain) -> bool:
     """Bring out the cache and, with it, the output that was too long for BuildKit's log."""
-    log, cache = session.log, tools.cache
+    log, cache, is_saved = session.log, tools.cache, True
     log.display.phase("saving the compiler cache")
     try:
         cache.save(session.builder, tools.inputs, log)
     except (buildx.StageFailed, LabError):
+        is_saved = False
         log.note("the compiler cache stays on the builder until the next run saves it")
     # Those of earlier runs too, which a kill or a lost connection left on the builder.
     for output in cache.outputs(session.build_id):
         whole = log.path.with_name(f"{session.build_id}-{output.name.partition('.')[0]}.log")
         if whole.exists():
             append_once(whole, output)
+    return is_saved

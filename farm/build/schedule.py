@@ -11,10 +11,11 @@ SHARES_FOR_EACH_BUILDER = 8
 class Schedule:
     def __init__(self, builders: int) -> None:
         self.count = min(MAX_SHARES, builders * SHARES_FOR_EACH_BUILDER)
-        self._left = list(range(1, self.count + 1))
+        self._left: list[int] = []
         self._running: dict[int, tuple[int, ...]] = {}  # These three go by the builder's number.
         self._fractions: dict[int, float] = {}
         self._speeds: dict[int, float | None] = dict.fromkeys(range(builders))
+        self.start_again()
 
     @property
     def is_done(self) -> bool:
@@ -38,7 +39,7 @@ class Schedule:
         if not free:
             return None
         size = 1
-        if speed := self._speeds[builder]:
+        if speed := self._speeds.setdefault(builder, None):
             usual = mean(filter(None, self._speeds.values()))
             total = sum(each or usual for each in self._speeds.values())
             size = math.ceil(len(free) * speed / total / min(2, len(self._speeds)))
@@ -54,6 +55,9 @@ class Schedule:
         self._speeds[builder] = len(numbers) / seconds
         self._left = [number for number in self._left if number not in numbers]
         return before - len(self._left)
+
+    def start_again(self) -> None:
+        self._left = list(range(1, self.count + 1))
 
     def lose(self, builder: int) -> None:
         self._running.pop(builder, None)

@@ -34,6 +34,7 @@ def compile_share(
         turn(store, f"{identity.torch}.{name}", display) as scratch,
         start(identity.torch, recipe, options, store, scratch, display) as session,
     ):
+        display.begin("torch")
         own = compilation.prepare_alone(session, recipe, identity)
         fingerprint = own.fingerprint()
         write_whole(_folder(store, identity.torch) / name, fingerprint.model_dump_json())

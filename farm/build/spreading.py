@@ -42,7 +42,9 @@ class _Member:
         self.number, self.place, self._team = number, place, team
         self.compilation: Compilation | None = None
         self.shares = self.objects = 0
-        self.left_out: str | None = None
+        self.agrees = False
+        self.conflict: str | None = None  # Why it does not agree.
+        self.left_out: str | None = None  # Why it is gone for good.
         self.is_idle = threading.Event()
 
     def begin(self, part: str) -> None:
@@ -84,7 +86,6 @@ class Team:
             member: threading.Thread(target=self._serve, args=(member,), daemon=True)
             for member in self._members
         }
-        self.display.begin("torch")
         try:
             for thread in threads.values():
                 thread.start()
@@ -95,6 +96,8 @@ class Team:
         finally:
             self._stop.set()
             self._is_over.set()
+            if not self._schedule.is_done:
+                self.display.phase("saving the compiler cache")
             for member, thread in threads.items():
                 is_saving = member.compilation and not self._schedule.is_done
                 thread.join(None if is_saving or member.place.power_modes else WIND_DOWN_SECONDS)
@@ -108,15 +111,18 @@ class Team:
         with self._lock:
             if not self._stop.is_set():
                 self._schedule.advance(member.number, fraction)
-                busy = sum(bool(each.compilation and not each.left_out) for each in self._members)
+                busy = sum(each.agrees and not each.left_out for each in self._members)
                 self.display.phase(f"compiling torch on {busy} of {len(self._members)} builders")
                 self.display.step(int(self._schedule.fraction_done * STEPS), STEPS)
 
     def _link(self) -> Linked:
         """On the builder that did the most, since it is the fastest and lacks the least."""
-        for member in sorted(self._members, key=lambda member: -member.shares):
+        for member in sorted(self._members, key=lambda member: (not member.agrees, -member.shares)):
             linker = member.compilation
             if not (linker and member.is_idle.wait()) or member.left_out:
+                continue
+            if not linker.session.builder.answers():
+                self._leave_out(member, "Its engine does not answer.")
                 continue
             linker.session.log.display = self.display
             try:
@@ -149,20 +155,33 @@ class Team:
         try:
             own = compilation.prepare(stoppable, self.recipe, self.source)
             member.compilation = replace(own, session=session)
-            if self._agrees(member, own.fingerprint()):
+            if self._comes_to_agree(member, own.fingerprint()):
                 self._compile_shares(member, own)
         except Stopped:
-            if member.compilation and not self._schedule.is_done:
+            if member.compilation and not self._schedule.is_done and session.builder.answers():
                 compiling.save(session, member.compilation.tools)
 
-    def _agrees(self, member: _Member, own: Fingerprint) -> bool:
-        with self._lock:
-            self._first = self._first or (own, member.place.name)
-        if conflict := own.conflict_with(*self._first):
-            self._leave_out(member, conflict)
-        elif remark := own.remark_on(*self._first):
-            member.note(remark)
-        return not conflict
+    def _comes_to_agree(self, member: _Member, own: Fingerprint) -> bool:
+        """One that differs waits, and takes over if all the builders that agree are lost."""
+        while True:
+            with self._lock:
+                if not any(each.agrees and not each.left_out for each in self._members):
+                    if self._first and own.conflict_with(*self._first):
+                        self._schedule.start_again()
+                    self._first = own, member.place.name
+                assert self._first
+                conflict = own.conflict_with(*self._first)
+                if not conflict:
+                    member.agrees, member.conflict = True, None
+                    if remark := own.remark_on(*self._first):
+                        member.note(remark)
+                    return True
+                if not member.conflict:
+                    member.conflict = conflict
+                    self._schedule.lose(member.number)
+                    self.display.note(f"{member.place.name} is left out. {conflict}")
+            if self._stop.wait(1):
+                return False
 
     def _compile_shares(self, member: _Member, own: Compilation) -> None:
         while True:
@@ -212,5 +231,5 @@ def _usage(member: _Member, has_linked: bool) -> BuilderUsage:
         objects=member.objects,
         cpu_seconds=own.usage().cpu_seconds if own else 0,
         linked=has_linked,
-        left_out=member.left_out,
+        left_out=member.left_out or member.conflict,
     )

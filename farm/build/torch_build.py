@@ -53,6 +53,7 @@ def _compiled(
     scratch: Path,
     display: Display,
 ) -> Iterator[Linked]:
+    display.begin("torch")
     if len(options.places) > 1:
         source = compilation.lay_out(recipe, identity, scratch, display)
         with Team(identity.torch, recipe, source, options, store, scratch, display).build() as made:

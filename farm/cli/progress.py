@@ -52,6 +52,7 @@ class Line:
         self.name = self.part = self.words = ""
         self.done = self._floor = self._ceiling = 0.0
         self._expected: list[str] = []
+        self._noted: set[str] = set()
         self._pace = Pace()
 
     def __enter__(self) -> "Line":
@@ -88,7 +89,9 @@ class Line:
         self._show(is_news=False)
 
     def note(self, text: str) -> None:
-        warn(text)
+        if text not in self._noted:  # Each share of a build would repeat it.
+            self._noted.add(text)
+            warn(text)
 
     def _show(self, is_news: bool) -> None:
         now = time.monotonic()

@@ -56,9 +56,10 @@ class Builder:
     def client(self) -> docker.DockerClient:
         return _client(self.env)
 
-    def is_reachable(self) -> bool:
+    def answers(self) -> bool:
+        """A builder that is not a Docker engine cannot be asked, and is taken to answer."""
         try:
-            return bool(self.client.ping())
+            return not self.shares_images or bool(self.client.ping())
         except ENGINE_FAULTS:
             return False
 

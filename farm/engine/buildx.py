@@ -121,7 +121,7 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
         return
     if builder.stop.is_set():
         raise Stopped
-    if builder.shares_images and not builder.is_reachable():
+    if not builder.answers():
         raise LabError(
             "engine-lost",
             "The connection to the builder was lost.",

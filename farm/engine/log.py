@@ -42,7 +42,6 @@ class RunLog:
         self.display = display
         self.reason: str | None = None  # Why a step said that it gave up.
         self._section_start = 0
-        self._noted: set[str] = set()
 
     def stage(self, name: str) -> None:
         self.file.write(f"== stage {name}\n")
@@ -56,8 +55,7 @@ class RunLog:
                 self.display.step(*map(int, fraction.split("/")))
             case ("phase", name):
                 self.display.phase(name)
-            case ("note", note) if note not in self._noted:  # Each share would repeat it.
-                self._noted.add(note)
+            case ("note", note):
                 self.display.note(note)
             case ("error", reason):
                 self.reason = reason

@@ -9,13 +9,14 @@ from tests.build.test_check import append
 from tests.build.test_shares import another
 from tests.support.miniature import add_kernels
 
-# Neither CMake nor the generator declares the file that it reads.
+# Neither CMake, the generator nor the link declares the file that it reads.
 UNDECLARED = """
 file(READ src/limit.h limit)
 string(LENGTH "${limit}" limit)
 add_custom_command(OUTPUT table.c COMMAND cp ${CMAKE_SOURCE_DIR}/src/table.cpp table.c)
 target_sources(c10 PRIVATE table.c)
 target_compile_definitions(c10 PRIVATE LIMIT=${limit})
+target_link_options(c10 PRIVATE -Wl,--version-script=${CMAKE_SOURCE_DIR}/src/names.map)
 """
 
 
@@ -33,6 +34,7 @@ def workshop(workshop):
     (checkout / "src/table.cpp").write_text("int table[LIMIT] = {1};\n")
     (checkout / "src/module.h").write_text("int of_the_module = 1;\n")
     append(checkout / "src/module.c", '#include "module.h"\n')
+    (checkout / "src/names.map").write_text("{ global: *; };")
     (checkout / "torch/old.py").touch()
     return workshop
 
@@ -59,6 +61,7 @@ def test_any_other_change_starts_from_a_new_tree(workshop):
     for change in (
         lambda: append(checkout / "src/limit.h", "0"),
         lambda: append(checkout / "src/table.cpp", "int more = 2;\n"),
+        lambda: (checkout / "src/names.map").write_text("{ local: table; };"),
         lambda: (checkout / "cpp/new.cpp").write_text("int added = 3;\n"),
         (checkout / "torch/old.py").unlink,
     ):

@@ -11,6 +11,7 @@ import pytest
 
 from tests.build.conftest import Workshop
 from tests.build.test_builds import library
+from tests.build.test_elsewhere import children
 from tests.support.miniature import CATALOG, add_kernels
 from tests.support.sshd import Sshd, free_port, write_inventory
 
@@ -122,7 +123,7 @@ def test_shares_from_other_machines_leave_only_the_link_even_after_a_header_chan
 def test_measured_times_decide_the_cut(workshop):
     add_kernels(workshop.checkout, KERNELS)
     slow = '#include <regex>\nstd::regex slow("a");\n'  # Small, and dearer than all the others.
-    (workshop.checkout / "cpp/7.cpp").write_text(slow)
+    (workshop.checkout / "cpp/7.cpp").write_text(slow.ljust(200))
     assert workshop.build("--shard=1/1").code == 0
     costs = workshop.cache / "compiler/debian-13/costs.json"
     assert workshop.build("--shard=1/4", f"--costs={costs}").json["objects"] == 1
@@ -155,14 +156,27 @@ def test_a_link_says_early_that_the_shares_are_of_no_use_to_it(workshop):
 
 
 @pytest.mark.full
-def test_a_builder_that_differs_gets_no_share(workshop, second_engine):
+def test_a_builder_that_differs_waits_until_the_other_is_lost(workshop, second_engine):
     add_kernels(workshop.checkout, KERNELS, text=SLOW_KERNEL)
     differ_between_builders(workshop)
-    with bench(workshop, second_engine):
-        outcome = workshop.build(*BOTH)
-    (odd,) = (each for each in builders_of(outcome.json).values() if each["left_out"])
-    assert (odd["shares"], "/build/src/build/odd.h" in odd["left_out"]) == (0, True)
-    assert outcome.json["last_run"]["cache_misses"] == 0
+    with (
+        Sshd(workshop.folder / "a", env={"DOCKER_HOST": second_engine}) as a,
+        Sshd(workshop.folder / "b", env={"DOCKER_HOST": os.environ.get("DOCKER_HOST", "")}) as b,
+    ):
+        write_inventory(workshop.folder / "inventory.yaml", a.device("a"), b.device("b"))
+        run = workshop.start_build("--on=a", "--on=b")
+        warning = next(line for line in run.stderr if "is left out" in line)
+        odd, first = re.search(
+            r"(.) is left out. It differs from (.) in \S+/odd.h", warning
+        ).groups()
+        wait_for_shares(workshop, run, builders=1)
+        port = str({"a": a, "b": b}[first].port)
+        (tunnel,) = (line for line in children(run.pid) if " ssh " in line and port in line)
+        os.kill(int(tunnel.split()[0]), signal.SIGKILL)
+        manifest = json.loads(run.communicate()[0])
+    taker = builders_of(manifest)[odd]
+    assert (taker["shares"], taker["linked"], taker["left_out"]) == (16, True, None)
+    assert manifest["last_run"]["cache_misses"] == 0
 
 
 @pytest.mark.full
