@@ -137,18 +137,32 @@ class Team:
         raise self._error or LabError("engine-lost", "Every builder was lost.", RESUME)
 
     def _serve(self, member: _Member) -> None:
+        try:
+            self._take_part(member)
+        except BaseException as error:
+            with self._lock:
+                member.left_out = str(error)
+                if not self._stop.is_set():
+                    self._error = error
+                    self._stop.set()
+        finally:
+            member.is_idle.set()
+
+    def _take_part(self, member: _Member) -> None:
+        """A fault of the builder's costs only its work. Any other stops the whole build."""
         options = replace(self.options, places=(member.place,))
         scratch = self.scratch / f"builder-{member.number}"
         try:
             with start(self.build_id, self.recipe, options, self.store, scratch, member) as session:
                 self._work(member, session)
                 member.is_idle.set()
-                if not member.left_out:
-                    self._is_over.wait()  # It may be asked to link.
-        except BaseException as error:
-            self._fail(member, error)
-        finally:
-            member.is_idle.set()
+                self._is_over.wait()  # It may be asked to link.
+        except FarmError as error:
+            with self._lock:
+                is_last = all(each is member or each.left_out for each in self._members)
+                if is_last or self._stop.is_set() or not _is_its_own(error, member):
+                    raise
+                self._leave_out(member, f"{error} {error.fix}")
 
     def _work(self, member: _Member, session: Session) -> None:
         stoppable = replace(session, builder=replace(session.builder, stop=self._stop))
@@ -195,19 +209,6 @@ class Team:
             with self._lock:
                 member.shares += self._schedule.finish(member.number, time.monotonic() - started)
                 member.objects += objects
-
-    def _fail(self, member: _Member, error: BaseException) -> None:
-        """A fault of the builder's costs only its work. Any other stops the whole build."""
-        with self._lock:
-            if self._stop.is_set():
-                member.left_out = member.left_out or str(error)
-                return
-            others = [each for each in self._members if each is not member and not each.left_out]
-            if others and isinstance(error, FarmError) and _is_its_own(error, member):
-                self._leave_out(member, f"{error} {error.fix}")
-            else:
-                self._error = error
-                self._stop.set()
 
     def _leave_out(self, member: _Member, reason: str) -> None:
         with self._lock:

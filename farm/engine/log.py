@@ -72,7 +72,6 @@ class RunLog:
         self.reason = None
 
     def section(self) -> Iterator[str]:
-        self.file.flush()
         with self.path.open(encoding="utf-8") as file:
             file.seek(self._section_start)
             yield from file
