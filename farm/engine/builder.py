@@ -7,7 +7,7 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class Builder:
     platforms: tuple[str, ...]  # Its own comes first.
     buildx_version: str
     env: dict[str, str]  # Points the docker command at its engine.
-    stop: threading.Event = field(default_factory=threading.Event)  # Ends its stages when set.
+    stop: threading.Event | None = None  # Another thread sets it to end the running stage.
 
     @property
     def architecture(self) -> str:

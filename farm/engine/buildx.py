@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import signal
 import subprocess
@@ -9,7 +10,9 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -93,7 +96,7 @@ def _field(name: str, path: Path) -> str:
 
 
 def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *output: str) -> None:
-    if builder.stop.is_set():
+    if builder.stop and builder.stop.is_set():
         raise Stopped
     options = [*output, "--progress=rawjson", "--provenance=false"]
     # Given by name alone, so that a proxy's password is on no command line.
@@ -108,9 +111,11 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
+        start_new_session=bool(builder.stop),
     ) as process:
         assert process.stderr
-        threading.Thread(target=_end_once_set, args=(builder.stop, process), daemon=True).start()
+        if stop := builder.stop:
+            threading.Thread(target=_end_once_set, args=(stop, process), daemon=True).start()
         try:
             _relay(process.stderr, listener)
         except BaseException:
@@ -119,7 +124,7 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
             raise
     if process.returncode == 0:
         return
-    if builder.stop.is_set():
+    if builder.stop and builder.stop.is_set():
         raise Stopped
     if not builder.answers():
         raise LabError(
@@ -131,11 +136,14 @@ def _run(builder: Builder, stage: str, inputs: Inputs, listener: Listener, *outp
 
 
 def _end_once_set(stop: threading.Event, process: "subprocess.Popen[str]") -> None:
+    """buildx misses a signal while it starts, and waits for ever for an engine that is silent."""
+    signals = chain([signal.SIGINT] * SECONDS_TO_STOP, repeat(signal.SIGKILL))
     while process.returncode is None:
-        if stop.wait(0.2):
-            process.send_signal(signal.SIGINT)
-            time.sleep(SECONDS_TO_STOP)
-            process.kill()  # It waits for an engine that does not answer.
+        if stop.is_set():
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, next(signals))
+            time.sleep(1)
+        stop.wait(0.2)
 
 
 def _messages(lines: Iterable[str]) -> Iterator[dict[str, Any] | str]:

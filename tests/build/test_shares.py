@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 import time
 from contextlib import contextmanager
 
@@ -142,7 +143,8 @@ def test_a_cross_builder_and_one_with_the_images_own_compilers_share_their_objec
 def differ_between_builders(workshop):
     """A generated header that every file reads, and that is never the same twice."""
     with (workshop.checkout / "CMakeLists.txt").open("a") as file:
-        file.write('string(RANDOM word)\nfile(WRITE ${CMAKE_BINARY_DIR}/odd.h "// ${word}")\n')
+        file.write('string(RANDOM word)\nset(WORD ${word} CACHE STRING "")\n')
+        file.write('file(CONFIGURE OUTPUT odd.h CONTENT "// ${WORD}")\n')
         file.write("target_compile_options(torch PRIVATE -include ${CMAKE_BINARY_DIR}/odd.h)\n")
 
 
@@ -220,9 +222,10 @@ def test_ctrl_c_stops_every_builder_and_the_same_command_goes_on(workshop, secon
         os.killpg(run.pid, signal.SIGINT)
         _, said = run.communicate()
         assert (run.returncode, "left out" in said, workshop.stored()) == (130, False, [])
-        with pytest.raises(ProcessLookupError):
-            os.killpg(run.pid, 0)
+        assert subprocess.run(["pgrep", "--full", f"buildx.*{workshop.folder}"]).returncode == 1
         records = list(workshop.cache.glob("compiler/*/runs/*/*.json"))
         before = sum(json.loads(path.read_text())["cache_misses"] for path in records)
         usage = workshop.build(*BOTH).json["usage"]
-    assert usage["cache_misses"] - before < OBJECTS
+    # Each builder may lose two files that it was compiling, and repeat the other's last share.
+    assert usage["cache_misses"] <= OBJECTS + 8
+    assert usage["cache_misses"] > before > 0
