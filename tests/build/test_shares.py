@@ -223,9 +223,6 @@ def test_ctrl_c_stops_every_builder_and_the_same_command_goes_on(workshop, secon
         _, said = run.communicate()
         assert (run.returncode, "left out" in said, workshop.stored()) == (130, False, [])
         assert subprocess.run(["pgrep", "--full", f"buildx.*{workshop.folder}"]).returncode == 1
-        records = list(workshop.cache.glob("compiler/*/runs/*/*.json"))
-        before = sum(json.loads(path.read_text())["cache_misses"] for path in records)
-        usage = workshop.build(*BOTH).json["usage"]
-    # Each builder may lose two files that it was compiling, and repeat the other's last share.
-    assert usage["cache_misses"] <= OBJECTS + 8
-    assert usage["cache_misses"] > before > 0
+        resumed = workshop.build(*BOTH).json
+    in_shares = resumed["usage"]["cache_hits"] - resumed["last_run"]["cache_hits"]
+    assert (in_shares >= 3, resumed["last_run"]["cache_misses"]) == (True, 0)
