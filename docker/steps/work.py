@@ -9,6 +9,7 @@ from typing import Dict
 # What an object costs beyond an ordinary step, such as a C file: see docs/performance.md.
 EXTRA_STEPS = {"cc": 10, "cpp": 40, "cu": 200}
 OBJECT = re.compile(r'label="([^"]+\.({})\.o)"'.format("|".join(EXTRA_STEPS)))
+MADE = re.compile(r" (?:object|-o) (.+?\.o)(?: |$)")  # A verbose ninja prints the command.
 
 
 def weight(object_file: str) -> int:
@@ -35,7 +36,8 @@ class Work:
         """
         if done == 1:
             self.earlier_hits = hits
-        self.waiting.pop(description.partition(" object ")[2], None)
+        for name in MADE.findall(description):
+            self.waiting.pop(name, None)
         extra_left = sum(self.waiting.values())
         added = self.extra - min(hits - self.earlier_hits, done - 1)
         return f"{done + added - extra_left}/{total + added}"

@@ -3,13 +3,15 @@
 import runpy
 from fractions import Fraction
 
+import pytest
+
 from farm.cli.progress import Line, Pace
 from farm.paths import data_dir
 from tests.release.tools import run
 
 RULES = """
 rule compile
-  command = true
+  command = true -o $out -c source
   description = Building an object $out
 build light.c.o: compile
 build heavy.cpp.o: compile light.c.o
@@ -25,12 +27,13 @@ def step_class(name):
     ]
 
 
-def test_steps_count_by_what_they_compile(tmp_path):
+@pytest.mark.parametrize("options", [[], ["--verbose"]])
+def test_steps_count_by_what_they_compile(tmp_path, options):
     (tmp_path / "build.ninja").write_text(RULES)
     work = step_class("work")()
     work.weigh(tmp_path)
     assert Fraction(work.after(1, 1, "a nested ninja's last step", hits=0)) < 0.01
-    lines = run("ninja", "-n", cwd=tmp_path).splitlines()
+    lines = run("ninja", "-n", *options, cwd=tmp_path).splitlines()
     first, second, last = (
         Fraction(work.after(done, 3, line, hits=0)) for done, line in enumerate(lines, start=1)
     )
