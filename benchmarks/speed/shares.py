@@ -1,6 +1,6 @@
 """Debian's quick build in four shares, each with an empty compiler cache. It takes an hour.
 
-The linked build goes into the usual store. A run that is cut short keeps its finished shares.
+A run that is cut short keeps its finished shares.
 """
 
 import json
@@ -31,7 +31,8 @@ def farm_with_cache(cache: Path, command: str) -> str:
         (cache_dir() / name).mkdir(exist_ok=True)
         (cache / name).symlink_to(cache_dir() / name)
     words = [sys.executable, "-m", "farm", *shlex.split(command), "--json"]
-    return subprocess.check_output(words, env=os.environ | {"FARM_CACHE": str(cache)}, text=True)
+    env = os.environ | {"FARM_CACHE": str(cache), "FARM_STORE": str(HOME / "store")}
+    return subprocess.check_output(words, env=env, text=True)
 
 
 def share(number: int) -> CompiledShare:
@@ -53,14 +54,14 @@ def figures() -> dict[str, Figure]:
     build = Manifest.model_validate_json(farm_with_cache(cache, f"{COLD} --rebuild"))
     patched = Manifest.model_validate_json(farm_with_cache(cache, VARIANTS["patch_share"]))
 
-    link, patch = build.last_run, patched.last_run
+    link, patch = build.usage, patched.usage
     times = [each.cpu_seconds for each in shares]
     # One machine would have prepared once, and the link has done that.
     cold = sum(times) - sum(each.preparing_cpu_seconds for each in shares) + link.cpu_seconds
     listed = f"shares of {', '.join(f'{time:.0f}' for time in times)} s of CPU"
     whole = f"{cold:.0f} s for the same work on one machine"
     return {
-        "join_misses": Figure(link.cache_misses, f"and {link.cache_hits} hits in build {build.id}"),
+        "join_misses": Figure(link.cache_misses, f"and {build.last_run.cache_hits} hits in build {build.id}"),
         "shard_balance": Figure(max(times) / mean(times), listed),
         "shard_overhead": Figure(
             (sum(times) + link.cpu_seconds) / cold,
