@@ -61,7 +61,9 @@ def figures() -> dict[str, Figure]:
     listed = f"shares of {', '.join(f'{time:.0f}' for time in times)} s of CPU"
     whole = f"{cold:.0f} s for the same work on one machine"
     return {
-        "join_misses": Figure(link.cache_misses, f"and {build.last_run.cache_hits} hits in build {build.id}"),
+        "join_misses": Figure(
+            link.cache_misses, f"and {build.last_run.cache_hits} hits in build {build.id}"
+        ),
         "shard_balance": Figure(max(times) / mean(times), listed),
         "shard_overhead": Figure(
             (sum(times) + link.cpu_seconds) / cold,

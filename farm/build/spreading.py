@@ -92,6 +92,7 @@ class Team:
             self._stop.wait()
             if self._error:
                 raise self._error
+            self.display.step(STEPS, STEPS)
             yield self._link()
         finally:
             self._stop.set()

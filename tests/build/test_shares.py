@@ -77,9 +77,13 @@ def test_a_share_that_makes_no_sense_is_refused_at_once(farm, options):
     assert (outcome.code, outcome.json["error"]["code"]) == (2, "usage")
 
 
-def test_a_stored_torch_needs_no_share(built):
+def test_a_stored_torch_needs_no_share(built, tmp_path):
     share = built.build("--shard= 2 / 3", env={"DOCKER_HOST": "unix:///nowhere"}).json
     assert (share["id"], share["shard"], share["objects"]) == (built.manifest["id"], "2/3", 0)
+    board = {"address": "127.0.0.1", "target": "debian", "source": str(built.checkout)}
+    (inventory := tmp_path / "boards.yaml").write_text(json.dumps({"devices": {"a": board}}))
+    boards = built("build", f"--inventory={inventory}", "--host=a", "--shard=2/3", "--json")
+    assert boards.json == {"shares": [share | {"hosts": ["a"]}], "failures": []}
 
 
 def test_two_builders_compile_every_object_and_a_lost_one_costs_only_time(workshop):
