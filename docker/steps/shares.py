@@ -10,12 +10,16 @@ from costs import expected
 from graph import Step
 from sample import Sample
 
+ASSEMBLY = (".s", ".S")  # CMake runs the assembler without a launcher, and so without ccache.
+
 
 def cut(sample: Sample, measured: Dict[str, int], count: int) -> List[List[Step]]:
     """The dearest object goes first, each to the share that costs the least so far."""
     costs = expected(sample, measured)
-    for made_by_every_builder in sample.graph.beneath(sample.generators):
-        costs.pop(made_by_every_builder, None)
+    made_by_every_builder = sample.graph.beneath(sample.generators)
+    never_cached = [step for step in costs if step.source.endswith(ASSEMBLY)]
+    for step in (*made_by_every_builder, *never_cached):
+        costs.pop(step, None)
     shares: List[List[Step]] = [[] for _ in range(count)]
     totals = [(0, index) for index in range(count)]
     for step in sorted(costs, key=lambda step: (-costs[step], step.name)):
