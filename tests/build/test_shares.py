@@ -228,5 +228,7 @@ def test_ctrl_c_stops_every_builder_and_the_same_command_goes_on(workshop, secon
         assert (run.returncode, "left out" in said, workshop.stored()) == (130, False, [])
         assert subprocess.run(["pgrep", "--full", f"buildx.*{workshop.folder}"]).returncode == 1
         resumed = workshop.build(*BOTH).json
-    in_shares = resumed["usage"]["cache_hits"] - resumed["last_run"]["cache_hits"]
-    assert (in_shares >= 3, resumed["last_run"]["cache_misses"]) == (True, 0)
+    # Both runs began with these two shares, which have two objects each.
+    first_shares = list(workshop.cache.glob("compiler/*/runs/*/*._share-[12].json"))
+    compiled = sum(json.loads(path.read_text())["cache_misses"] for path in first_shares)
+    assert (len(first_shares), compiled <= 4, resumed["last_run"]["cache_misses"]) == (4, True, 0)
