@@ -142,7 +142,7 @@ class Team:
             self._take_part(member)
         except BaseException as error:
             with self._lock:
-                member.left_out = str(error)
+                member.left_out = str(error) or repr(error)
                 if not self._stop.is_set():
                     self._error = error
                     self._stop.set()

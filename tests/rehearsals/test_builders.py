@@ -1,20 +1,23 @@
-"""Xavier's recipe over two real engines, one of them behind sshd."""
+"""Xavier's recipe over two real engines, and the x86 side of a standalone Python."""
 
 import json
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from tests.build.conftest import empty_cache
+from tests.build.conftest import Workshop, empty_cache
+from tests.build.test_builds import artifact
+from tests.build.test_rebuilds import files_of
 from tests.build.test_shares import BOTH, SLOW_KERNEL, bench, builders_of, wait_for_shares
-from tests.rehearsals.parts import cuobjdump
+from tests.rehearsals.parts import cuobjdump, standalone_pythons
 from tests.rehearsals.stage import Rehearsal
 from tests.rehearsals.test_jetpacks import nvidia, resolve
 from tests.release.tools import run
 from tests.support.engines import Engine
-from tests.support.miniature import add_kernels, make_checkout
+from tests.support.miniature import CATALOG, add_kernels, make_checkout
 
 pytestmark = pytest.mark.full  # It needs root, to kill an engine.
 CUDA_KERNEL = '__global__ void NAME(float *x) { x[threadIdx.x] *= sizeof("NAME"); }\n'
@@ -72,3 +75,15 @@ def test_two_engines_give_a_lone_builds_code_even_if_one_is_killed(tmp_path):
     assert (process.returncode, len(re.findall("bench is left out", said))) == (0, 1)
     assert builders_of(killed.manifest)["default"]["linked"]
     assert (killed.manifest["last_run"]["cache_misses"], code_of(killed)) == (0, expected)
+
+
+def test_setup_py_runs_on_x86_for_a_python_that_is_not_the_images(tmp_path):
+    workshop = Workshop(tmp_path)
+    workshop.env["FARM_PYTHONS"] = str(standalone_pythons("3.10"))
+    second = Path(__file__).parents[2] / "benchmarks/speed/second-python"
+    built = workshop.build("--python=3.10", f"--catalog={CATALOG}", f"--catalog={second}").json
+    assert artifact(built, "torch").name.endswith("-cp310-cp310-linux_aarch64.whl")
+    assert "torch/_C.cpython-310-aarch64-linux-gnu.so" in files_of(built)
+    _, on_x86, afterwards = workshop.last_log().partition("as_arm.py")
+    assert on_x86
+    assert "$ sh -ec python setup.py" not in afterwards
