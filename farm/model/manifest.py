@@ -1,4 +1,5 @@
 from datetime import datetime
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
@@ -66,6 +67,7 @@ class Manifest(Value):
     last_run: Usage = Usage()  # The run that finished it, alone.
     torch_build: str | None = None  # The build whose torch this one shares.
     package_builds: dict[str, str] = Field(default_factory=dict)  # By the package's name.
+    origin: str | None = Field(default=None, exclude_if=not_)  # If this command has pulled it.
 
     @property
     def wheels(self) -> tuple[Artifact, ...]:
