@@ -15,7 +15,7 @@ LADDER = (
     "__main__",
     "cli",
     "clean compare",
-    "build validate release doctor",
+    "build validate release registry doctor",
     "environment",
     "selection requirements",
     "sources",

@@ -4,6 +4,7 @@ Each share leaves its builder's fingerprint in the store, where later shares and
 """
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from farm.build import compilation
@@ -21,13 +22,20 @@ from farm.store import Store
 
 
 def compile_share(
-    recipe: Recipe, share: Shares, options: Options, store: Store, display: Display
+    recipe: Recipe,
+    share: Shares,
+    options: Options,
+    store: Store,
+    display: Display,
+    is_in_registry: Callable[[str], bool],
 ) -> CompiledShare:
     if not recipe.compiles_torch:
         message = "--shard compiles a share of torch, and this torch is not compiled."
         raise InputError("usage", message, "Leave out --shard: most packages build in minutes.")
     identity = identify(recipe)
-    if store.having_torch(identity.torch) and not options.rebuild:
+    if not options.rebuild and (
+        store.having_torch(identity.torch) or is_in_registry(identity.torch)
+    ):
         return CompiledShare(id=identity.id, shard=str(share))
     name = f"{share.numbers[0]}of{share.count}"
     with (

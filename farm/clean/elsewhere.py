@@ -16,6 +16,7 @@ from farm.errors import InputError, LabError, suggest
 from farm.model.container import PREFIX
 from farm.model.manifest import Manifest
 from farm.paths import cache_dir
+from farm.registry.arrivals import PULLS
 from farm.release import index
 from farm.sources import trees
 from farm.store import Store
@@ -39,6 +40,8 @@ def in_caches(
         name = next((file.name for file in folder.glob("*")), folder.name)
         reason = of_files.get(folder.name) or busy or if_recent(folder)
         yield of_paths("download", name, reason, folder)
+    for file in sorted(cache_dir().glob(f"{PULLS}/*/*")):
+        yield of_paths("download", file.name, busy or if_recent(file), file)
     for name in ("kit", "bases"):
         if (folder := cache_dir() / name).exists():
             yield of_paths(name, str(folder), "it is needed to work offline", folder)

@@ -11,9 +11,8 @@ from farm.clean.items import Item, of_paths
 from farm.model.evidence import Evidence
 from farm.model.manifest import Manifest
 from farm.store import Store, compiled, programs, results
+from farm.store.results import KEPT_DAYS
 
-KEPT_RESULTS = 50
-KEPT_DAYS = 7
 IN_USE = "a running command holds it"
 LEFTOVERS = {"logs": "log", "rejected": "rejected", "checks": "check", "partial": "partial"}
 LEFTOVERS |= {"outputs": "output", "shares": "share"}
@@ -87,21 +86,9 @@ def locked_wheels(store: Store, kept: Sequence[Evidence], for_all: str | None) -
 
 
 def _old_results(store: Store, build: Manifest) -> Iterator[Item]:
-    paths = results.files(store, build.id)
-    old = _spare_results(store, build, paths) if len(paths) > KEPT_RESULTS else []
-    kept = sorted(set(paths) - set(old))
+    old = results.spare(store, build)
+    kept = sorted(set(results.files(store, build.id)) - set(old))
     if old:
         yield of_paths("results", f"the oldest {len(old)} of {build.id}", None, *old)
     if kept:
         yield of_paths("results", f"{len(kept)} of {build.id}", "they validate it", *kept)
-
-
-def _spare_results(store: Store, build: Manifest, paths: Sequence[Path]) -> list[Path]:
-    """Each board keeps its last run of each verdict in each environment."""
-    summary = results.summary(store, build)
-    last = {(run.host, run.environment, run.verdict, run.trial): run.file for run in summary.runs}
-    lasting = {*last.values(), *(run.file for run in summary.runs if if_recent(run.started))}
-    lasting |= {path.name for path in paths[-KEPT_RESULTS:]}
-    rest = results.summary_of((path for path in paths if path.name in lasting), build)
-    is_the_same = rest.evidence.conclusions == summary.evidence.conclusions
-    return [path for path in paths if is_the_same and path.name not in lasting]

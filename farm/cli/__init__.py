@@ -25,6 +25,8 @@ COMMANDS = (
     "lock",
     "build",
     "builds",
+    "push",
+    "pull",
     "cache",
     "audit",
     "devices",
@@ -45,10 +47,10 @@ COMMANDS = (
     "clean",
 )
 USE_THE_CACHES = {"lock", "build", "validate", "matrix", "publish", "bundle", "image", "install"}
-USE_THE_CACHES |= {"status", "shell"}
+USE_THE_CACHES |= {"status", "shell", "pull"}
 NEVER_BLANK = {"--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store"}
 NEVER_BLANK |= {"--tests", "--index", "--inventory"}  # An empty path would be the current folder.
-NEVER_BLANK |= {"--identity-file", "--known-hosts"}
+NEVER_BLANK |= {"--identity-file", "--known-hosts", "--key", "--trust"}
 INTERRUPTED = 130
 UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
 

@@ -12,14 +12,6 @@ from farm.devices import inventory
 from farm.devices.identity import declared_target
 from farm.model.board import Device
 
-HostsOption = Annotated[
-    list[str] | None,
-    typer.Option("--host", metavar="NAME", help="A board, `emulator` or `local`. Repeatable."),
-]
-GroupsOption = Annotated[
-    list[str] | None, typer.Option("--group", metavar="NAME", help="Every board of a group.")
-]
-AllFlag = Annotated[bool, typer.Option("--all", help="Every board in the inventory.")]
 PrefixOption = Annotated[
     str | None,
     typer.Option(

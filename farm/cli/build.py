@@ -14,12 +14,15 @@ from farm.build.required import Required
 from farm.build.stack import parts
 from farm.catalog import Catalog, parse_switches
 from farm.catalog.switches import as_key
-from farm.cli.boards import AllFlag, GroupsOption, HostsOption, choose
+from farm.cli.boards import choose
 from farm.cli.build_fleet import Fleet, Goal, print_summary
 from farm.cli.builders import places, share_of
 from farm.cli.builds import show, show_check, show_plan, show_share
 from farm.cli.common import (
+    AllFlag,
     CatalogOption,
+    GroupsOption,
+    HostsOption,
     InventoryOption,
     JetpackOption,
     JsonFlag,
@@ -36,10 +39,13 @@ from farm.cli.release_options import (
     SystemSitePackagesFlag,
     beyond_the_build,
 )
+from farm.cli.transfers import declared_sharing, meter, tell_origin
 from farm.environment.resolver import Resolver
 from farm.errors import InputError
 from farm.model.manifest import Manifest
+from farm.model.repository import Sharing
 from farm.model.spec import Spec
+from farm.registry.lookup import Lookup
 from farm.selection.specs import spec_of
 from farm.store import Store
 
@@ -156,10 +162,11 @@ def command(
     required = Required(partial(Resolver, known, store, flags, "to validate", refresh), options)
     programs = Programs(known, store, flags, options)
     shown = display()
-    finish = partial(_finish, required, programs, shown, as_json)
     has_boards = hosts or groups or everything
     devices = choose(known, inventory, hosts, groups, everything) if has_boards else []
     specs = [spec_of(each, flags) for each in devices]
+    lookup = Lookup(None if only_plan else _sharing(inventory), store, meter, tell_origin)
+    finish = partial(_finish, required, programs, lookup, shown, as_json)
 
     alone: dict[str, object] = {
         "target": target,
@@ -171,15 +178,19 @@ def command(
     if stored:
         others = {"torch": torch, "with": companions, "dry-run": only_plan, "check": only_check}
         _refuse(alone | others, "--build names a finished build.")
-        return finish(store.use(store.get(stored)), specs or [flags])
+        lookup.provide_named([stored])
+        lookup.provide(named := store.use(store.get(stored)), specs or [flags], rebuild)
+        return finish(named, specs or [flags])
     if has_boards:
         _refuse(alone, "The inventory says what to build for its boards.")
         goal: Goal = "checks" if only_check else "shares" if share else "builds"
         goal = "plans" if only_plan else goal
-        found = distinct_builds(known, store, specs, only_plan)
-        return Fleet(options, required, programs, store, goal, share, shown, as_json).build(found)
+        lookup.provide_named(spec.build for spec in specs)
+        fleet = Fleet(options, required, programs, store, lookup, goal, share, shown, as_json)
+        return fleet.build(distinct_builds(known, store, specs, only_plan))
     if torch_from:
         _refuse({"torch": torch, "torch-wheel": torch_wheel}, "--torch-from names the torch.")
+        lookup.provide_named([torch_from])
     recipe = known.resolve(request_in(known, store, flags, offline=only_plan))
     for warning in recipe.warnings:
         warn(warning)
@@ -188,8 +199,10 @@ def command(
     if share:
         shown.expect("torch")
         with shown:
-            compiled = compile_share(recipe, share, options, store, shown)
+            compiled = compile_share(recipe, share, options, store, shown, lookup.has_torch)
         return show_share(compiled, as_json)
+    if not only_check:
+        lookup.provide(recipe, [flags], rebuild)
     if flags.has_requirements:
         required.foresee(flags, identify(recipe).id)
     shown.expect(*(["torch"] if only_check else parts(recipe, options, store)))
@@ -201,9 +214,19 @@ def command(
     return show_check(made, as_json)
 
 
+def _sharing(inventory: Path | None) -> Sharing | None:
+    """A build for --target needs no inventory, so a faulty one in this folder does not stop it."""
+    try:
+        return declared_sharing(inventory)
+    except InputError as error:
+        warn(f"No registry is asked. {error.message} {error.fix}")
+        return None
+
+
 def _finish(
     required: Required,
     programs: Programs,
+    lookup: Lookup,
     shown: Line,
     as_json: bool,
     manifest: Manifest,
@@ -215,7 +238,7 @@ def _finish(
         with shown:
             programs.build(spec, shown, manifest)
             required.compile(spec, shown, manifest)
-    show(manifest, as_json)
+    show(lookup.with_origin(manifest), as_json)
     if not as_json:
         print_summary(required, programs, shown)
 

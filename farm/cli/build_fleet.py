@@ -21,6 +21,7 @@ from farm.model.manifest import Manifest
 from farm.model.recipe import Recipe
 from farm.model.share import Shares
 from farm.model.spec import Spec
+from farm.registry.lookup import Lookup
 from farm.store import Store
 from farm.wheel_files import project_and_version
 
@@ -35,6 +36,7 @@ class Fleet:
         required: Required,
         programs: Programs,
         store: Store,
+        lookup: Lookup,
         goal: Goal,
         share: Shares | None,
         shown: Line,
@@ -42,13 +44,15 @@ class Fleet:
     ) -> None:
         self._options, self._required, self._store = options, required, store
         self._programs, self._goal, self._as_json = programs, goal, as_json
-        self._share, self._shown = share, shown
+        self._share, self._shown, self._lookup = share, shown, lookup
         self._made: list[object] = []
         self._failures: list[tuple[list[str], FarmError]] = []
 
     def build(self, found: Distinct) -> None:
         for text in dict.fromkeys(text for each in found.builds for text in each.warnings):
             warn(text)
+        for shared in found.builds if self._goal == "builds" else ():
+            self._lookup.provide(shared.what, shared.specs, self._options.rebuild)
         for shared in found.builds:
             self._foresee(shared)
             self._shown.expect(*self._parts(shared))
@@ -102,6 +106,7 @@ class Fleet:
         if self._goal == "builds":
             with shown:
                 manifest = build(what, options, store, shown) if isinstance(what, Recipe) else what
+            manifest = self._lookup.with_origin(manifest)
             if not as_json:
                 show(manifest, as_json)
             return manifest
@@ -111,7 +116,9 @@ class Fleet:
             raise InputError("usage", message, f"Leave out {flag}, or these boards.")
         if self._share:
             with shown:
-                compiled = compile_share(what, self._share, options, store, shown)
+                compiled = compile_share(
+                    what, self._share, options, store, shown, self._lookup.has_torch
+                )
             if not as_json:
                 show_share(compiled, as_json)
             return compiled.model_dump() | hosts

@@ -61,6 +61,7 @@ def show(manifest: Manifest, as_json: bool) -> None:
     )
     print_fields(
         {"build": manifest.id, "for": f"{_system(manifest)}, Python {plan.python}"}
+        | {"from": manifest.origin}
         | ({"compiling": cost} if usage.runs else {})
         | ({"objects": objects} if last.cache_misses or last.cache_hits else {})
         | {"builders": "\n".join(map(_work_of, usage.builders))}

@@ -31,6 +31,14 @@ CatalogOption = Annotated[
         help="A folder of your own platforms and patches.",
     ),
 ]
+HostsOption = Annotated[
+    list[str] | None,
+    typer.Option("--host", metavar="NAME", help="A board, `emulator` or `local`. Repeatable."),
+]
+GroupsOption = Annotated[
+    list[str] | None, typer.Option("--group", metavar="NAME", help="Every board of a group.")
+]
+AllFlag = Annotated[bool, typer.Option("--all", help="Every board in the inventory.")]
 JetpackOption = Annotated[
     str | None, typer.Option("--jetpack", metavar="V", help="A JetPack or L4T version.")
 ]

@@ -7,9 +7,11 @@ import typer
 from rich.text import Text
 
 from farm.catalog import Catalog
-from farm.cli.boards import AcceptNewKeysFlag, GroupsOption, HostsOption, choose
+from farm.cli.boards import AcceptNewKeysFlag, choose
 from farm.cli.common import (
     CatalogOption,
+    GroupsOption,
+    HostsOption,
     InventoryOption,
     JetpackOption,
     JsonFlag,

@@ -5,9 +5,12 @@ from typing import Annotated
 import typer
 
 from farm.catalog import Catalog
-from farm.cli.boards import AllFlag, GroupsOption, HostsOption, choose
+from farm.cli.boards import choose
 from farm.cli.common import (
+    AllFlag,
     CatalogOption,
+    GroupsOption,
+    HostsOption,
     InventoryOption,
     JetpackOption,
     JsonFlag,

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from farm.catalog import Catalog
-from farm.cli.boards import GroupsOption, HostsOption, choose
+from farm.cli.boards import choose
 from farm.cli.common import (
     CatalogOption,
+    GroupsOption,
+    HostsOption,
     InventoryOption,
     JsonFlag,
     StoreOption,
@@ -17,8 +19,10 @@ from farm.cli.common import (
     print_json,
     print_table,
 )
+from farm.cli.transfers import declared_sharing, meter, tell_origin
 from farm.errors import InputError
 from farm.model.spec import Spec
+from farm.registry.lookup import Lookup
 from farm.release.matrix import MAX_JOBS, Matrix, plan
 from farm.selection.specs import spec_of
 from farm.store import Store
@@ -58,11 +62,15 @@ def command(
     devices = choose(catalog, inventory, hosts, groups, everything)
     flags = Spec(torch=torch, packages=tuple(companions or ()))
     specs = [spec_of(device, flags) for device in devices]
-    matrix = plan(catalog, specs, exact, Store(store_path), flags, shards)
+    store, sharing = Store(store_path), declared_sharing(inventory)
+    lookup = Lookup(sharing, store, meter, tell_origin)
+    matrix = plan(catalog, specs, exact, store, flags, lookup, shards)
+    registry = {"registry": str(sharing.repository)} if sharing else {}
     if github_output:
-        _append(github_output, matrix)
+        outputs = {name: json.dumps(jobs) for name, jobs in matrix.for_github().items()}
+        _append(github_output, outputs | registry)
     if as_json:
-        print_json(matrix.for_github())
+        print_json(matrix.for_github() | registry)
     else:
         _show(matrix)
 
@@ -78,11 +86,10 @@ def _show(matrix: Matrix) -> None:
         out.print("\nNo build has to compile PyTorch, so there are no shares.")
 
 
-def _append(path: Path, matrix: Matrix) -> None:
-    lines = [f"{name}={json.dumps(jobs)}\n" for name, jobs in matrix.for_github().items()]
+def _append(path: Path, outputs: dict[str, str]) -> None:
     try:
         with path.open("a", encoding="utf-8") as file:
-            file.writelines(lines)
+            file.writelines(f"{name}={text}\n" for name, text in outputs.items())
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror}."
         raise InputError("usage", message, "Name a file in a folder of yours.") from error

@@ -3,15 +3,16 @@ from typing import Annotated
 import typer
 
 from farm.catalog import Catalog
-from farm.cli.boards import (
-    AcceptNewKeysFlag,
+from farm.cli.boards import AcceptNewKeysFlag, PrefixOption, choose
+from farm.cli.common import (
     AllFlag,
+    CatalogOption,
     GroupsOption,
     HostsOption,
-    PrefixOption,
-    choose,
+    InventoryOption,
+    JsonFlag,
+    StoreOption,
 )
-from farm.cli.common import CatalogOption, InventoryOption, JsonFlag, StoreOption
 from farm.cli.install_display import report, say
 from farm.release.board import Rollout
 from farm.release.install import roll_back

@@ -4,16 +4,12 @@ import typer
 from rich.text import Text
 
 from farm.catalog import Catalog
-from farm.cli.boards import (
-    AcceptNewKeysFlag,
+from farm.cli.boards import AcceptNewKeysFlag, PrefixOption, choose
+from farm.cli.common import (
     AllFlag,
+    CatalogOption,
     GroupsOption,
     HostsOption,
-    PrefixOption,
-    choose,
-)
-from farm.cli.common import (
-    CatalogOption,
     InventoryOption,
     JsonFlag,
     StoreOption,

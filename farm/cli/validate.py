@@ -7,16 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from farm.catalog import Catalog
-from farm.cli.boards import (
-    AcceptNewKeysFlag,
+from farm.cli.boards import AcceptNewKeysFlag, PrefixOption, choose
+from farm.cli.common import (
     AllFlag,
+    CatalogOption,
     GroupsOption,
     HostsOption,
-    PrefixOption,
-    choose,
-)
-from farm.cli.common import (
-    CatalogOption,
     InventoryOption,
     JsonFlag,
     StoreOption,

@@ -13,11 +13,12 @@ from farm.devices import declarations
 from farm.devices.address import USER, parse_address, parse_port
 from farm.errors import InputError, suggest
 from farm.model.board import EMULATOR, LOCAL, Device
+from farm.model.repository import Repository, Sharing
 from farm.paths import expand_home, state_dir
 from farm.yaml_text import Complaint, Document, Entry, Wording, is_empty, read_start
 
 DEFAULT_PATH = Path("inventory.yaml")
-SECTIONS = ("defaults", "groups", "devices")
+SECTIONS = ("defaults", "groups", "devices", "registry", "trust")
 NAME = re.compile(r"\w[\w.-]*")
 NAME_FIX = "Use letters, digits, dots, dashes and underscores."
 NO_JETPACK = "none"  # It cancels what the device would inherit, as it does for a shell line.
@@ -74,12 +75,42 @@ def parse(path: Path, data: bytes, check: Check | None = None) -> list[Device]:
     return _devices(_document(path, data), check, needs_targets=False)
 
 
+def sharing(path: Path | None = None) -> Sharing | None:
+    path = expand_home(path or DEFAULT_PATH)
+    return _sharing(_document(path, read(path)))
+
+
+def _sharing(document: Document) -> Sharing | None:
+    sections = _sections(document)
+    registry, trust = (
+        entry if entry and not is_empty(entry.value) else None
+        for entry in map(sections.get, ("registry", "trust"))
+    )
+    if not (registry and trust):
+        # Any key with an anchor is allowed at the top, and an early inventory may call one so.
+        if (alone := registry or trust) and alone.value not in document.anchored:
+            fix = "Give `registry` a repository and `trust` a public key, or remove both."
+            raise document.error(alone.key, "`registry` and `trust` go together.", fix)
+        return None
+    try:
+        repository = Repository.parse(document.text(registry.value, "registry") or "")
+    except ValueError as expected:  # The text may hold a password.
+        problem = "this is not a valid registry."
+        raise document.error(registry.value, problem, f"Write {expected}.") from None
+    names = document.texts(trust.value, "trust")
+    if not names or any("-----BEGIN" in name for name in names):
+        problem = "`trust` takes the files of public keys."
+        raise document.error(trust.value, problem, "Name one, such as farm.pub, or a list.")
+    return Sharing(repository, tuple(document.beside(trust.value, name) for name in names))
+
+
 def _document(path: Path, data: bytes) -> Document:
     return Document(path, _WORDING, find_anchors=True, data=data)
 
 
 def _devices(document: Document, check: Check | None, needs_targets: bool) -> list[Device]:
     sections = _sections(document)
+    _sharing(document)
     defaults = _settings(document, sections.get("defaults"), "defaults")
     section = sections.get("devices")
     entries = document.mapping(section.value, "devices") if section else {}
@@ -314,5 +345,6 @@ KEYS = (*_PARSERS, *declarations.READERS)
 _HINTS = {
     **dict.fromkeys(("host", "hostname", "ip"), "Did you mean address?"),
     **dict.fromkeys(("proxyjump", "proxy_jump"), "Did you mean jump?"),
+    **dict.fromkeys(("registry", "trust"), "Write it at the top of the file, with no indent."),
     "password": "farm logs in with keys only: run `ssh-copy-id`, and remove the password.",
 }

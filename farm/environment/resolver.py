@@ -174,6 +174,16 @@ class Resolver:
                 if not evidence.incompatible:  # Or some board of this Spec takes an older one.
                     return
 
+    def may_be_validated(
+        self, build: Manifest, evidence: Evidence, spec: Spec, board: Board
+    ) -> bool:
+        """As far as its results can tell, without its files."""
+        demands, asked = self._demands(spec, board), self.requirements(spec).digest
+        tried = [name for name, each in evidence.environments.items() if asked in each.asked]
+        statuses = (rule.of_environment(evidence, each, demands) for each in tried or [""])
+        is_sound = rule.of_build(evidence, spec.host).is_enough_for(build)
+        return is_sound and any(status.state == "passed" for status in statuses)
+
     def fitting(self, spec: Spec, board: Board) -> list[Manifest]:
         if self.named:
             return [self.named]

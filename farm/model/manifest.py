@@ -74,5 +74,10 @@ class Manifest(Value):
         return tuple(artifact for artifact in self.artifacts if artifact.kind == "wheel")
 
     @property
+    def files(self) -> dict[str, str]:
+        """The sha256 of each artifact, by its file's name."""
+        return {artifact.path.name: artifact.sha256 for artifact in self.artifacts}
+
+    @property
     def libtorch(self) -> Artifact | None:
         return next((artifact for artifact in self.artifacts if artifact.kind == "libtorch"), None)

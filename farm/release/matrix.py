@@ -14,6 +14,7 @@ from farm.model.recipe import Recipe
 from farm.model.spec import Spec
 from farm.model.target import Target
 from farm.model.value import Value
+from farm.registry.lookup import Lookup
 from farm.selection.packages import build_switches
 from farm.store import Store
 
@@ -69,12 +70,14 @@ def plan(
     exact: bool,
     store: Store,
     flags: Spec,
+    lookup: Lookup,
     shards: int | None = None,
 ) -> Matrix:
     """With `exact`, sources are looked up, so that the ids are those that the builds will have."""
     if len(specs) > MAX_JOBS:
         message = f"There are {len(specs)} boards, and a GitHub matrix holds {MAX_JOBS} jobs."
         raise InputError("matrix-too-large", message, "Run one --group at a time.")
+    lookup.provide_named(spec.build for spec in specs)
     found = distinct_builds(catalog, store, specs, offline=not exact)
     # These boards keep their jobs, which then fail on their own and stop no other.
     unsure = [spec for spec in specs if spec.host in found.unreachable_sources]
@@ -92,18 +95,19 @@ def plan(
     return Matrix(
         build=tuple(_build_job(each, flags) for each in builds),
         validations=in_order,
-        shares=_compile_jobs(_compiling(builds, store), flags, shards) if shards else None,
+        shares=_compile_jobs(_compiling(builds, store, lookup), flags, shards) if shards else None,
     )
 
 
-def _compiling(builds: Sequence[Shared], store: Store) -> list[Shared]:
-    """One build for each torch that must be compiled and that the store lacks."""
+def _compiling(builds: Sequence[Shared], store: Store, lookup: Lookup) -> list[Shared]:
+    """One build for each torch that must be compiled and that neither store nor registry has."""
     by_torch: dict[str, Shared] = {}
     for build in builds:
         if isinstance(build.what, Recipe) and build.what.compiles_torch:
             # Always offline, since an exact plan has just looked up all that it could.
             by_torch.setdefault(identify(build.what, offline=True).torch, build)
-    return [build for torch, build in by_torch.items() if not store.having_torch(torch)]
+    stored = {torch for build in store.builds() for torch in (build.id, build.torch_build)}
+    return [b for torch, b in by_torch.items() if not (torch in stored or lookup.has_torch(torch))]
 
 
 def _compile_jobs(builds: Sequence[Shared], flags: Spec, shards: int) -> tuple[CompileJob, ...]:

@@ -99,15 +99,19 @@ class Store:
             artifact.path.rename(whole / artifact.path.name)
         text = _with_files_in(Path(), manifest).model_dump_json(indent=2)
         (whole / MANIFEST).write_text(text + "\n", encoding="utf-8")
-        for path in whole.iterdir():
+        return self.put(manifest.id, whole)
+
+    def put(self, build_id: str, whole: Path) -> Manifest:
+        """A folder in the build's scratch folder becomes the build."""
+        for path in filter(Path.is_file, whole.rglob("*")):
             with path.open("rb") as file:
                 os.fsync(file.fileno())
 
-        destination = self.subfolder("builds") / manifest.id
+        destination = self.subfolder("builds") / build_id
         if destination.exists():  # Rebuilt: the old results are not about these files.
-            self._set_out(manifest.id, scratch / "replaced")
+            self._set_out(build_id, whole.with_name("replaced"))
         whole.rename(destination)
-        return self._read(manifest.id)
+        return self._read(build_id)
 
     def set_aside(self, kind: str, build_id: str, files: Iterable[Path]) -> list[Path]:
         """Keep files that are no build, such as those the audit rejected, for a person to see."""
@@ -134,11 +138,12 @@ class Store:
             remember_failure(self, self._read(build_id))
         self.folder(build_id).rename(to)
 
-    def ids(self) -> list[str]:
-        return sorted(path.parent.name for path in self.root.glob(f"builds/*/{MANIFEST}"))
+    def ids(self, prefix: str = "") -> list[str]:
+        known = (path.parent.name for path in self.root.glob(f"builds/*/{MANIFEST}"))
+        return sorted(each for each in known if each.startswith(prefix.lower()))
 
     def _complete(self, prefix: str) -> str:
-        matches = [known for known in self.ids() if prefix and known.startswith(prefix.lower())]
+        matches = self.ids(prefix) if prefix else []
         if len(matches) == 1:
             return matches[0]
         if matches:

@@ -22,9 +22,13 @@ def folder(store: Store, build: Manifest) -> Path:
 
 
 def wheels(store: Store, build: Manifest) -> dict[str, Path]:
-    """By their keys."""
-    found = sorted(folder(store, build).glob("[!.]*/*.whl"))
-    return {wheel.parent.name: wheel for wheel in found if is_intact(wheel)}
+    return files(store, build, "*.whl")
+
+
+def files(store: Store, build: Manifest, pattern: str = "[!.]*.*") -> dict[str, Path]:
+    """The wheels and the programs' archives, by their keys."""
+    found = sorted(folder(store, build).glob(f"[!.]*/{pattern}"))
+    return {file.parent.name: file for file in found if is_intact(file)}
 
 
 def is_intact(file: Path) -> bool:

@@ -24,11 +24,15 @@ class _Heading(Value):
 
 def read_document(path: Path, model: type[Document], schema: int) -> Document:
     try:
-        content = path.read_bytes()
+        return parse_document(path.read_bytes(), model, schema)
+    except OSError as error:
+        raise Unreadable(error.strerror) from error
+
+
+def parse_document(content: bytes, model: type[Document], schema: int) -> Document:
+    try:
         if (found := _Heading.model_validate_json(content).schema_version) > schema:
             raise Newer(found)
         return model.model_validate_json(content)
-    except OSError as error:
-        raise Unreadable(error.strerror) from error
     except ValidationError as error:
         raise Unreadable(error.errors()[0]["msg"]) from error

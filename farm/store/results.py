@@ -7,6 +7,7 @@ Their names give their order. A new one is named after the last, whatever the cl
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
@@ -22,6 +23,8 @@ from farm.model.value import Value
 from farm.store.builds import Store
 from farm.store.documents import Newer, Unreadable, read_document
 
+KEPT_RESULTS = 50
+KEPT_DAYS = 7
 NAME = "%Y%m%dT%H%M%S.%fZ.json"
 _IS_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z\.json").fullmatch
 
@@ -58,13 +61,19 @@ def save(store: Store, validation: Validation) -> list[Path]:
 
 def add(store: Store, build_id: str, result: Validation) -> Path:
     with store.lock(f"{build_id}.results"):
-        time = result.started.astimezone(timezone.utc).replace(tzinfo=None)
+        name = result.started.astimezone(timezone.utc).strftime(NAME)
         for last in files(store, build_id)[-1:]:
-            with suppress(ValueError):
-                time = max(time, datetime.strptime(last.name, NAME) + timedelta(microseconds=1))
-        path = store.folder(build_id) / "results" / time.strftime(NAME)
+            name = max(name, name_after(last.name)) if _IS_NAME(last.name) else name
+        path = store.folder(build_id) / "results" / name
         write_whole(path, result.model_dump_json(indent=2) + "\n")
     return path
+
+
+def name_after(name: str) -> str:
+    try:
+        return (datetime.strptime(name, NAME) + timedelta(microseconds=1)).strftime(NAME)
+    except (ValueError, OverflowError):  # A person has named it.
+        return f"{name.removesuffix('.json')}_.json"
 
 
 def outputs_folder(store: Store, build_id: str | None, host: str) -> Path:
@@ -120,6 +129,19 @@ def summary_of(paths: Iterable[Path], manifest: Manifest) -> Summary:
     return Summary(evidence=found, runs=tuple(runs))
 
 
+def spare(store: Store, build: Manifest) -> list[Path]:
+    """Old results that change nothing. A board keeps its last of each verdict and environment."""
+    if len(paths := files(store, build.id)) <= KEPT_RESULTS:
+        return []
+    whole, since = summary(store, build), time.time() - KEPT_DAYS * 24 * 3600
+    last = {(run.host, run.environment, run.verdict, run.trial): run.file for run in whole.runs}
+    lasting = {*last.values(), *(run.file for run in whole.runs if run.started.timestamp() > since)}
+    lasting |= {path.name for path in paths[-KEPT_RESULTS:]}
+    rest = summary_of((path for path in paths if path.name in lasting), build)
+    is_the_same = rest.evidence.conclusions == whole.evidence.conclusions
+    return [path for path in paths if is_the_same and path.name not in lasting]
+
+
 def files(store: Store, build_id: str) -> list[Path]:
     """Oldest first."""
     paths = store.folder(build_id).glob("results/[!.]*.json")  # macOS adds the ._ files.
@@ -134,7 +156,7 @@ def _signature(store: Store, manifest: Manifest) -> str:
 
 
 def _counting(validation: Validation, manifest: Manifest) -> list[DeviceResult]:
-    present = {artifact.path.name: artifact.sha256 for artifact in manifest.artifacts}
+    present = manifest.files
     return [each for each in validation.devices if each.files == present and not validation.trial]
 
 

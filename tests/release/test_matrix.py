@@ -6,6 +6,7 @@ import pytest
 from farm.catalog import Catalog
 from farm.errors import InputError
 from farm.model.spec import Spec
+from farm.registry.lookup import Lookup
 from farm.release.matrix import MAX_JOBS, plan
 from farm.store import Store
 from tests.release.making import ORIN, stored
@@ -100,11 +101,10 @@ def test_a_release_that_one_board_cannot_have_names_the_board(fleet):
 
 def test_more_boards_than_a_matrix_holds(tmp_path):
     specs = [Spec(host=f"b{n}", target="orin") for n in range(MAX_JOBS + 1)]
-    assert (
-        len(plan(Catalog.load(), specs[1:], False, Store(tmp_path), Spec()).validations) == MAX_JOBS
-    )
+    rest = False, Store(tmp_path), Spec(), Lookup(None, Store(tmp_path), None, None)
+    assert len(plan(Catalog.load(), specs[1:], *rest).validations) == MAX_JOBS
     with pytest.raises(InputError, match="257 boards"):
-        plan(Catalog.load(), specs, False, Store(tmp_path), Spec())
+        plan(Catalog.load(), specs, *rest)
 
 
 def shares_of(farm, *options):

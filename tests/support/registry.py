@@ -3,21 +3,30 @@
 import json
 import os
 import subprocess
+from base64 import b64encode
 from contextlib import contextmanager
 
 from tests.support.sshd import Sshd, free_port, wait_until, write_inventory
 
+USER, PASSWORD = "team", "open sesame"
+# From `htpasswd -nbB -C 4`. The registry checks it at every request, so its cost is the lowest.
+HASHED = "team:$2y$04$t7UMmutg3PDmFxEMMoBIDe7rbjZn1SxRJPL85j3uO3A5CnqJQvQz2"
+
 
 @contextmanager
-def registry(folder):
-    """Yields its host and port."""
+def registry(folder, password=False, **more):
+    """Yields its host and port. `more` are sections of its settings."""
     folder.mkdir()
     address, log = f"127.0.0.1:{free_port()}", folder / "log"
     settings = {
         "version": "0.1",
-        "storage": {"filesystem": {"rootdirectory": str(folder)}},
-        "http": {"addr": address},
+        "storage": {"filesystem": {"rootdirectory": str(folder)}, "delete": {"enabled": True}},
+        **more,
+        "http": {"addr": address, **more.get("http", {})},
     }
+    if password:
+        (folder / "passwords").write_text(HASHED)
+        settings["auth"] = {"htpasswd": {"realm": "farm", "path": str(folder / "passwords")}}
     (folder / "config.yml").write_text(json.dumps(settings))
     command = ["docker-registry", "serve", folder / "config.yml"]
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
@@ -26,6 +35,23 @@ def registry(folder):
             yield address
         finally:
             server.terminate()
+
+
+def logged_in(folder, *addresses, password=PASSWORD):
+    """The variables of a user who has run `docker login`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    login = {"auth": b64encode(f"{USER}:{password}".encode()).decode()}
+    (folder / "config.json").write_text(json.dumps({"auths": dict.fromkeys(addresses, login)}))
+    return {"DOCKER_CONFIG": str(folder)}
+
+
+def make_keys(stem, curve=None):
+    """The private and the public file, made as the manual says."""
+    private, public = stem.with_suffix(".key"), stem.with_suffix(".pub")
+    algorithm = ["EC", "-pkeyopt", f"ec_paramgen_curve:{curve}"] if curve else ["ed25519"]
+    subprocess.run(["openssl", "genpkey", "-algorithm", *algorithm, "-out", private], check=True)
+    subprocess.run(["openssl", "pkey", "-in", private, "-pubout", "-out", public], check=True)
+    return private, public
 
 
 def bytes_in(folder):

@@ -1,0 +1,1 @@
+"""Signed builds in an OCI registry."""
