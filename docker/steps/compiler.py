@@ -44,7 +44,7 @@ class Compiler:
         self.watcher.tells_steps = True
         if self.watcher.ninja_folder:  # The build may not configure a second time.
             self.watcher.work.weigh(self.watcher.ninja_folder)
-            self.is_built = self._build_without_qemu()
+            self.is_built = self.is_built or self._build_without_qemu()
         if not self.is_built:
             self._build("compiling")
         self.watcher.require_features()
