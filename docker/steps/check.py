@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any, Dict, List, Sequence
 
@@ -17,8 +18,11 @@ def check(configured: Configured, out: Path) -> None:
     chosen = configured.compile_sample(is_counted=True)
     configured.compiler.watcher.tell_cache_counts()
 
-    tried = sample.graph.beneath([*sample.generators, *chosen], sample.before)
-    done = [s for s in tried if s not in failed and (folder / s.name).is_file()]
+    beneath = partial(sample.graph.beneath, before=sample.before)
+    tried = beneath([*sample.generators, *chosen])
+    if failed:  # A kept tree may have older files of the steps that waited for a failed one.
+        tried = [step for step in tried if failed.keys().isdisjoint(beneath([step]))]
+    done = [step for step in tried if (folder / step.name).is_file()]
     (out / "objects").mkdir()
     for step in (each for each in done if each.compiles or each in sample.named):
         copy = out / "objects" / step.name.lstrip("/")

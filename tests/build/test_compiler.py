@@ -1,5 +1,6 @@
 """The steps that run a build inside an image, here on this host's own CMake and ninja."""
 
+import json
 from importlib import import_module
 
 import pytest
@@ -39,3 +40,17 @@ def test_a_cmake_package_that_was_built_while_it_answered_is_not_built_again(com
     compiler.is_built = True  # As extension.further_requirements leaves it.
     assert compiler.watcher.ninja_folder
     assert compiler.compile_wheel().read_text() == "built\n"
+
+
+def test_a_check_does_not_count_what_an_earlier_run_linked(compiler, tmp_path):
+    def check(name):
+        (out := tmp_path / name).mkdir()
+        tree = import_module("configured").Configured(compiler, tmp_path / "build", keep_going=True)
+        import_module("check").check(tree, out)
+        report = json.loads((out / "check.json").read_text())
+        return {each["name"]: each["linked"] for each in report["targets"]}, list(report["broken"])
+
+    compiler.configure()
+    assert check("first") == ({"apart": True, "base": True, "user": True}, [])
+    (tmp_path / "base.c").write_text("int base = undeclared_name;")
+    assert check("second") == ({"apart": True, "user": False}, ["base"])
