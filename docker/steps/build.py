@@ -107,18 +107,19 @@ def make_torch(compiler: Compiler, run: Dict[str, Any]) -> None:
     with given_source():
         change_source(compiler.journal, compiler.package)
         prepare(compiler.journal, compiler.package)
-    configured = configure(compiler, Tree(compiler.package, run), keep_going=run["check"])
-    if not (run["check"] or run["shares"]):
+    goal = run["goal"]
+    configured = configure(compiler, Tree(compiler.package, run), keep_going=goal == "check")
+    if goal == "build":
         finish_torch(compiler, configured)
     elif not configured:
         raise StepFailed("a check or a share needs a build that CMake configures for ninja")
-    elif run["check"]:
+    elif goal == "check":
         check(configured, OUT)
-    elif run["shares"]["numbers"]:
-        compile_shares(configured, run["shares"]["numbers"], run["shares"]["count"], OUT)
+    elif goal == "shares":
+        compile_shares(configured, run["numbers"], run["count"], OUT)
     else:
         fingerprint.write(configured, OUT)
-    if configured and not run["check"]:
+    if configured and goal != "check":
         costs.record(configured, RUNS / f"{run['name']}.costs")
 
 
@@ -159,7 +160,7 @@ def make_artifacts(journal: Journal, package: Dict[str, Any], run: Dict[str, Any
         make_torch(Compiler(journal, package, run["jobs"]), run)
     else:
         change_source(journal, package)
-        make_package(Compiler(journal, package, run["jobs"]), run["check"])
+        make_package(Compiler(journal, package, run["jobs"]), run["goal"] == "check")
     shutil.rmtree(str(TREE), ignore_errors=True)
 
 

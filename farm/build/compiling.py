@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from farm.build.failure import describe
 from farm.build.session import Session
@@ -17,6 +18,7 @@ from farm.model.share import Shares
 
 DEAD_PROXY = "http://127.0.0.1:9"  # Nothing listens there.
 PROXIES = (*buildx.PROXY_VARIABLES, "all_proxy", "ALL_PROXY")
+Goal = Literal["build", "check", "fingerprint"] | Shares
 
 
 def compile_package(
@@ -26,29 +28,27 @@ def compile_package(
     stage: str,
     folder: Path,
     contexts: Mapping[str, Path],
-    check: bool = False,
-    shares: Shares | None = None,
+    goal: Goal = "build",
 ) -> Path:
-    """Returns the folder with the stage's files. `folder` is this compile's own.
-
-    Shares with no numbers ask for the builder's fingerprint, which comes before any share.
-    """
-    cache, log = tools.cache, session.log
-    is_repeated = check or shares or session.options.rebuild
+    """Returns the folder with the stage's files. `folder` is this compile's own."""
+    cache, log, is_share = tools.cache, session.log, isinstance(goal, Shares)
+    is_repeated = goal != "build" or session.options.rebuild
     arguments = {"ATTEMPT": f"{session.name}.{folder.name}"} if is_repeated else {}
     if may_download(package) or session.options.remote_cache:
         arguments["NETWORK"] = "online"
     if package.name == "torch" and not package.is_program:
         arguments |= {"TREE": "torch", "SOURCE": "/source"}
     settings = _settings(session, tools, package, folder.name)
-    settings |= {"check": check, "shares": shares and shares.model_dump()}
+    settings |= (
+        {"goal": "shares", **goal.model_dump()} if isinstance(goal, Shares) else {"goal": goal}
+    )
     (folder / "run.json").write_text(json.dumps(settings), encoding="utf-8")
     inputs = buildx.Inputs(arguments, contexts, {"run": folder / "run.json"})
     log.begin_section()
-    if package.name != "torch" and not check:  # Torch is one part, however many runs it takes.
+    if package.name != "torch" and goal == "build":  # Torch is one part, however many runs.
         log.display.begin(package.name)
     try:
-        if not (shares and shares.numbers):
+        if not is_share:  # The fingerprint, which comes before any share, has restored it.
             log.display.phase("restoring the compiler cache")
             cache.restore(session.builder, tools.inputs, log)
         try:
@@ -59,7 +59,7 @@ def compile_package(
             is_saved = save(session, tools)
     except buildx.StageFailed as failure:
         raise describe(failure, log, package) from failure
-    if shares and shares.numbers and not (is_saved or session.options.remote_cache):
+    if is_share and not (is_saved or session.options.remote_cache):
         fix = "Check its disk and the connection to it, and run the same command."
         raise LabError("engine-lost", "The share's objects could not leave the builder.", fix)
     return out

@@ -79,7 +79,7 @@ def try_without_torch(source: PackageSource, recipe: Recipe, session: Session) -
         source, brought, [outline(release_of("torch", recipe.packages[0].version), folder)], recipe
     )
     tools = toolchain.prepare(session, recipe, package)
-    compile_package(session, tools, package, "compiled", folder, contexts, check=True)
+    compile_package(session, tools, package, "compiled", folder, contexts, "check")
 
 
 def _contexts(
