@@ -46,12 +46,14 @@ class CompilerCache:
 
     def restore(self, builder: Builder, image: buildx.Inputs, log: buildx.Listener) -> None:
         """Give the mount what it lacks, after saving whatever a killed run left in it."""
-        mounted = self._exchange(builder, image, log)
-        if lacking := [path for path, line in self._index("ccache").items() if line not in mounted]:
-            self._exchange(builder, image, log, *lacking)
+        index = self._index()
+        mounted = self._exchange(builder, image, log, index)
+        cached = (path for path in index if path.parts[0] == "ccache")
+        if lacking := [path for path in cached if index[path] not in mounted]:
+            self._exchange(builder, image, log, index, *lacking)
 
     def save(self, builder: Builder, image: buildx.Inputs, log: buildx.Listener) -> None:
-        self._exchange(builder, image, log)
+        self._exchange(builder, image, log, self._index())
         with self._lock:
             self._trim()
 
@@ -79,9 +81,14 @@ class CompilerCache:
         )
 
     def _exchange(
-        self, builder: Builder, image: buildx.Inputs, log: buildx.Listener, *restored: Path
+        self,
+        builder: Builder,
+        image: buildx.Inputs,
+        log: buildx.Listener,
+        index: dict[Path, str],
+        *restored: Path,
     ) -> set[str]:
-        """Run docker/scripts/exchange-cache, and return the mount's index.
+        """Run docker/scripts/exchange-cache, add what it brings to `index`, and return the mount's.
 
         The lock is free while files travel, so that a slow builder holds up no other.
         """
@@ -92,33 +99,30 @@ class CompilerCache:
                 (sent / "files" / path).parent.mkdir(parents=True, exist_ok=True)
                 with suppress(FileNotFoundError):  # Another run has trimmed it.
                     os.link(self.folder / path, sent / "files" / path)
-            index = [*self._index("ccache").values(), *self._index("runs").values()]
-            (sent / "index").write_text("".join(f"{line}\n" for line in index), encoding="utf-8")
+            lines = "".join(f"{line}\n" for line in index.values())
+            (sent / "index").write_text(lines, encoding="utf-8")
 
             this_time = buildx.Inputs({"ATTEMPT": secrets.token_hex(4)}, {"saved-cache": sent})
             buildx.export(builder, "cache", image | self.inputs | this_time, received, log)
-            for part in ("ccache", "runs"):
-                for path in _files_in(received / "files", part):
-                    (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-                    (received / "files" / path).replace(self.folder / path)
-                    if path.suffix == ".costs":
-                        with self._lock:
-                            costs.add(self.folder / COSTS, self.folder / path)
+            for path, line in _index_of(received / "files").items():
+                index[path] = line
+                (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (received / "files" / path).replace(self.folder / path)
+                if path.suffix == ".costs":
+                    with self._lock:
+                        costs.add(self.folder / COSTS, self.folder / path)
             return set((received / "index").read_text(encoding="utf-8").splitlines())
 
-    def _index(self, part: str) -> dict[Path, str]:
+    def _index(self) -> dict[Path, str]:
         with self._lock:
-            return {path: f"{path}\t{_mark(self.folder / path)}" for path in self._files(part)}
-
-    def _files(self, part: str) -> list[Path]:
-        return list(_files_in(self.folder, part))
+            return _index_of(self.folder)
 
     def _trim(self) -> None:
         for exchange in self.folder.glob(".exchange-*"):
             with suppress(FileNotFoundError):
                 if time.time() - exchange.stat().st_mtime > ABANDONED_SECONDS:
                     shutil.rmtree(exchange)
-        files = {self.folder / path: (self.folder / path).stat() for path in self._files("ccache")}
+        files = {path: path.stat() for path in _files_in(self.folder / "ccache")}
         size = 0
         for path in sorted(files, key=lambda path: files[path].st_mtime, reverse=True):
             size += files[path].st_size
@@ -126,15 +130,26 @@ class CompilerCache:
                 path.unlink()
 
 
+def is_manifest(name: str) -> bool:
+    """ccache rewrites these files, which list the objects that one source has had."""
+    return name.endswith("M")
+
+
+def _index_of(root: Path) -> dict[Path, str]:
+    files = (*_files_in(root / "ccache"), *_files_in(root / "runs"))
+    names = (path.relative_to(root) for path in files)
+    return {name: f"{name}\t{_mark(root / name)}" for name in names}
+
+
 def _mark(path: Path) -> str:
     """What tells two versions of a file apart, as docker/scripts/exchange-cache finds it."""
-    if not path.name.endswith("M"):
+    if not is_manifest(path.name):
         return str(path.stat().st_size)
     with path.open("rb") as manifest:
         manifest.seek(max(0, path.stat().st_size - CHECKSUM_BYTES))
         return manifest.read().hex()
 
 
-def _files_in(root: Path, part: str) -> Iterator[Path]:
-    for folder, _, names in os.walk(root / part):
-        yield from (Path(folder, name).relative_to(root) for name in names)
+def _files_in(root: Path) -> Iterator[Path]:
+    for folder, _, names in os.walk(root):
+        yield from (Path(folder, name) for name in names)

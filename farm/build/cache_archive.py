@@ -6,7 +6,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from farm.build.cache import MAX_BYTES, cache_root
+from farm.build.cache import MAX_BYTES, cache_root, is_manifest
 from farm.errors import InputError
 from farm.files import staged
 
@@ -55,7 +55,7 @@ def import_from(archive: Path) -> int:
                 assert content
                 with staged(cache_root() / entry.name) as partial, partial.open("wb") as file:
                     shutil.copyfileobj(content, file)
-                if entry.name.endswith("M"):
+                if is_manifest(entry.name):
                     os.utime(cache_root() / entry.name, (entry.mtime, entry.mtime))
     except (OSError, OverflowError, tarfile.TarError) as error:
         raise InputError("bad-cache", f"Cannot read {archive}: {error}", fix) from error
@@ -65,4 +65,4 @@ def import_from(archive: Path) -> int:
 def _is_new(entry: tarfile.TarInfo) -> bool:
     """ccache finds a file's objects through its manifest, and one of an older build lacks them."""
     path = cache_root() / entry.name
-    return not path.exists() or (path.name.endswith("M") and entry.mtime > path.stat().st_mtime + 1)
+    return not path.exists() or (is_manifest(path.name) and entry.mtime > path.stat().st_mtime + 1)
