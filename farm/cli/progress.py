@@ -93,12 +93,15 @@ class Line:
             self._noted.add(text)
             warn(text)
 
+    @property
+    def _text(self) -> str:
+        return ": ".join(filter(None, (self.name, self.words)))
+
     def _show(self, is_news: bool) -> None:
         now = time.monotonic()
         if is_news or now - self._last_printed >= PLAIN_INTERVAL_SECONDS:
             self._last_printed = now
-            text = ": ".join(filter(None, (self.name, self.words)))
-            err.print(f"[{clock(now - self.started)}] {text}")
+            err.print(f"[{clock(now - self.started)}] {self._text}")
 
 
 class Bar(Line):
@@ -119,9 +122,8 @@ class Bar(Line):
         self._progress.stop()
 
     def _show(self, is_news: bool) -> None:
-        text = ": ".join(filter(None, (self.name, self.words)))
         total = 1 if self.done else None
-        self._progress.update(self._task, description=text, completed=self.done, total=total)
+        self._progress.update(self._task, description=self._text, completed=self.done, total=total)
 
 
 def _weight(part: str) -> int:
