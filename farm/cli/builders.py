@@ -24,7 +24,7 @@ def places(
     names = dict.fromkeys(filter(None, map(str.strip, builders)))
     boards = select(inventory, hosts) if "".join(hosts).strip() else []
     if max_power and not boards:
-        modes_of(catalog, None)
+        raise InputError("usage", "--max-power is for --on.", "Name a Jetson to build on.")
     found = (
         *(Place(builder=name) for name in names),
         *(Place(None, board, modes_of(catalog, board) if max_power else ()) for board in boards),
