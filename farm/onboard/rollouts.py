@@ -1,6 +1,6 @@
 """What a board keeps of its roll-outs: the one that is not yet confirmed, and the last one.
 
-A roll-out has the keys of farm.model.board.Watch, the links `before` and `after` it, and the
+A roll-out has the keys of farm.model.rollout.Watch, the links `before` and `after` it, and the
 `service` with the user's lines.
 """
 
@@ -33,6 +33,7 @@ def is_locked(prefix: Path) -> bool:
 
 
 def save(path: Path, rollout: Json) -> None:
+    """Unlike releases.write, it flushes before and after the rename, to outlast a power cut."""
     fresh = path.with_suffix(".new")
     fresh.write_text(json.dumps(rollout))
     flush(fresh)
