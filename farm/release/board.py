@@ -53,7 +53,7 @@ class Visit:
         self._may_have_switched = False
         self.found = glance(shell, prefix_of(self.device, rollout.prefix))
         self._first = self._before = self.found.prefixes[0]
-        if self._first.rollout and not self._first.rollout.is_over:
+        if self._first.rollout and not (self._first.rollout.is_over or rollout.dry_run):
             self._call(shell, action="settle")
             self.found = glance(shell, self._first.path)
             (self._before,) = self.found.prefixes
