@@ -11,6 +11,7 @@ from benchmarks.speed import (
     locking,
     loop,
     many,
+    pulling,
     shares,
     side_by_side,
     whole_builds,
@@ -45,6 +46,9 @@ GOALS = {
     "reinstall_share": "0.2 or less",
     "revalidate_share": "0.2 or less",
     "reinstall_bytes": "under 1,000,000",
+    "pull_over_skopeo": "1.3 or less",
+    "large_pull_over_skopeo": "1.3 or less",
+    "transfer_megabytes": "under 150",
 }
 PARTS = {
     "builds": whole_builds.of_debian,
@@ -59,6 +63,7 @@ PARTS = {
     "scale": many.scale,
     "lock": locking.measure,
     "loop": loop.measure,
+    "pull": pulling.measure,
 }
 
 
@@ -87,7 +92,7 @@ def main() -> None:
         print(json.dumps(values | {"basis": bases}, indent=2))
         return
     for key, figure in figures.items():
-        print(f"{key:21} {json.dumps(values[key]):>7}   goal: {GOALS[key]}\n    {figure.basis}")
+        print(f"{key:23} {json.dumps(values[key]):>7}   goal: {GOALS[key]}\n    {figure.basis}")
 
 
 try:

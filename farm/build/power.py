@@ -13,8 +13,8 @@ from farm.errors import InputError, LabError
 from farm.model.board import Device
 
 
-def modes_of(catalog: Catalog, board: Device | None) -> tuple[str, ...]:
-    modes = catalog.power_modes(board.target) if board and board.target else ()
+def modes_of(catalog: Catalog, board: Device) -> tuple[str, ...]:
+    modes = catalog.power_modes(board.target) if board.target else ()
     if not modes:
         raise InputError("usage", "--max-power needs a Jetson to build on.", "Name one with --on.")
     return modes

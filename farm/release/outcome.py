@@ -7,14 +7,13 @@ from typing import Literal
 
 from farm.environment.advice import to_try_again
 from farm.errors import ArtifactError, FarmError, LabError, worst
-from farm.explain import Diagnosis, explain
+from farm.explain import Diagnosis, likeliest
 from farm.model.board import Install
 from farm.model.lock import Lock
 from farm.model.rollout import Watch
 from farm.onboard.rollouts import is_a_rollback
 
 NOT_ATTEMPTED = "not-attempted"
-MAX_DIAGNOSES = 3
 Result = Literal["changed", "turned back", "restarted", "not reached", "untouched", "unknown"]
 
 
@@ -58,7 +57,7 @@ class Outcome:
     @cached_property
     def diagnoses(self) -> tuple[Diagnosis, ...]:
         output = self.watch.output if self.watch else ""
-        return explain(output).diagnoses[:MAX_DIAGNOSES] if output else ()
+        return likeliest(output) if output else ()
 
 
 def exit_code(outcomes: Sequence[Outcome]) -> int:

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from farm.errors import ArtifactError, FarmError, InputError, LabError, worst
-from farm.explain import explain
+from farm.explain import likeliest
 from farm.model.result import PERF, CaseResult, Cause, DeviceResult, Outcome, SuiteResult, Verdict
 from farm.onboard.blame import LAB_FAULTS
-
-MAX_DIAGNOSES = 3
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def diagnoses(suites: Mapping[str, SuiteResult], output: str) -> tuple[Cause, ..
     texts = [f"{test.message}\n{test.detail}" for _, test in _having(suites, "failed", "error")]
     if not (log := "\n".join([output, *texts]).strip()):
         return ()
-    found = explain(log).diagnoses[:MAX_DIAGNOSES]
+    found = likeliest(log)
     return tuple(Cause(code=each.code, cause=each.cause, fix=each.fix) for each in found)
 
 
