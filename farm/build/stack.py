@@ -19,6 +19,7 @@ from farm.files import linked_into
 from farm.model.manifest import Manifest
 from farm.model.recipe import Recipe
 from farm.selection.packages import two_of_one_name
+from farm.sources import trees
 from farm.store import Store, packages
 from farm.wheel_files import parse_name
 
@@ -117,7 +118,10 @@ class _Stack:
         files += [torch.libtorch.path] if torch.libtorch else []
         links = linked_into(self._session.scratch / "links", files)
         pins = [pin for pin in torch.sources if pin.package == "torch"]
-        pins += [self._identity.pins[n].model_copy(update={"package": names[n]}) for n in order]
+        sources = {package.name: package.source for package in recipe.packages}
+        for typed in order:
+            pin = trees.with_submodules(sources[typed], self._identity.pins[typed])
+            pins.append(pin.model_copy(update={"package": names[typed]}))
         made = records.manifest(recipe, pins, [links / f.name for f in files], self._session, tools)
         plan = torch.plan.model_dump(include={"env", "cmake", "features", "left_out", "compiler"})
         plan["edits"] = (
@@ -130,6 +134,7 @@ class _Stack:
         shared = {
             "plan": made.plan.model_copy(update=plan),
             "features": torch.features,
+            "private_blas": torch.private_blas,
             "usage": made.usage.model_copy(update={"builders": torch.usage.builders}),
             "torch_build": self._identity.torch,
             "package_builds": {names[typed]: self._ids[typed] for typed in order},

@@ -16,10 +16,10 @@ from farm.build.sharding import compare_with_the_shares, forget_the_shares
 from farm.build.spreading import Linked, Team
 from farm.build.toolchain import Toolchain
 from farm.engine.log import Display
-from farm.errors import ArtifactError
+from farm.errors import ArtifactError, without_secrets
 from farm.model.manifest import Manifest
 from farm.model.recipe import Package, Recipe
-from farm.sources import archives
+from farm.sources import archives, trees
 from farm.store import Store
 
 FEATURES = "features.json"  # From docker/steps/first_import.py.
@@ -76,8 +76,13 @@ def _audited(
     _require_features(recipe.packages[0], features, files, session, store)
     session.log.display.phase("auditing")
     records.require_sound(made, (), recipe.target, session, store)
-    manifest = records.manifest(recipe, [identity.pins["torch"]], files, session, tools)
-    return manifest.model_copy(update={"features": features})
+    torch = recipe.packages[0]
+    pin = trees.with_submodules(torch.source, identity.pins["torch"])
+    blas = torch.private_blas if recipe.compiles_torch else None
+    manifest = records.manifest(recipe, [pin], files, session, tools)
+    return manifest.model_copy(
+        update={"features": features, "private_blas": blas and without_secrets(blas)}
+    )
 
 
 def _alone(recipe: Recipe) -> Recipe:

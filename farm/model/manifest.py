@@ -19,11 +19,18 @@ class Artifact(Value):
     sha256: str
 
 
+class Submodule(Value):
+    path: str  # From the top of the source, also for a submodule of a submodule.
+    url: str
+    commit: str | None = None  # An archive or a plain folder does not tell it.
+
+
 class PinnedSource(Value):
     package: str
     kind: str
     location: str
     pin: str  # A commit, or a sha256 of the content.
+    submodules: tuple[Submodule, ...] | None = None  # None if they are not known.
 
 
 class BuilderUsage(Value):
@@ -62,6 +69,7 @@ class Manifest(Value):
     base_image_digest: str = ""
     toolchain: dict[str, str] = Field(default_factory=dict)
     features: dict[str, bool] = Field(default_factory=dict)  # As the built torch reports them.
+    private_blas: str | None = None  # The pinned package whose OpenBLAS is inside torch.
     builder: str = ""
     usage: Usage = Usage()
     last_run: Usage = Usage()  # The run that finished it, alone.

@@ -5,14 +5,16 @@ import shutil
 import subprocess
 import zipfile
 import zlib
+from collections.abc import Iterator
 from lzma import LZMAError
 from pathlib import Path
 
 from backports import tarfile
 
 from farm.engine.mirror import debian_mirror
-from farm.errors import InputError, require_program
+from farm.errors import InputError, require_program, without_secrets
 from farm.files import download, sha256
+from farm.model.manifest import Submodule
 from farm.model.recipe import PinnedFile
 
 MAX_UNPACKED_BYTES = 20 * 10**9  # PyTorch with every submodule is under 3 GB.
@@ -32,9 +34,7 @@ def fetch(file: PinnedFile) -> Path:
 
 def unpack_archive(archive: Path, destination: Path) -> None:
     _unpack_top_folder(archive, destination)
-    modules = destination / ".gitmodules"
-    listed = modules.read_text(encoding="utf-8") if modules.exists() else ""
-    paths = re.findall(r"^\s*path\s*=\s*(.+?)\s*$", listed, re.MULTILINE)
+    paths = _declared_submodules(destination)
     if absent := [path for path in paths if not any((destination / path).glob("*"))]:
         raise InputError(
             "stale-submodule",
@@ -42,6 +42,24 @@ def unpack_archive(archive: Path, destination: Path) -> None:
             "Use a git tag, or a release archive that includes submodules. "
             "The archives that GitHub makes from tags do not.",
         )
+
+
+def submodules(tree: Path, inside: Path = Path()) -> Iterator[Submodule]:
+    """Those whose files are there, at every depth. Files alone do not tell their commits."""
+    for path, url in _declared_submodules(tree / inside).items():
+        folder = tree / inside / path
+        if (tree / inside).resolve() in folder.resolve().parents and any(folder.glob("*")):
+            yield Submodule(path=str(inside / path), url=without_secrets(url))
+            yield from submodules(tree, inside / path)
+
+
+def _declared_submodules(folder: Path) -> dict[str, str]:
+    """The URL of each, by its path."""
+    modules = folder / ".gitmodules"
+    listed = modules.read_text(encoding="utf-8", errors="replace") if modules.is_file() else ""
+    sections = re.split(r"(?m)^\s*\[", listed)
+    settings = (dict(re.findall(r"(?m)^\s*(path|url)\s*=\s*(.+?)\s*$", each)) for each in sections)
+    return {each["path"]: each.get("url", "") for each in settings if "path" in each}
 
 
 def unpack_debian(upstream: Path, packaging: Path, destination: Path) -> None:

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from farm.errors import InputError, LabError, require_program, suggest
+from farm.errors import InputError, LabError, require_program, suggest, without_secrets
 from farm.files import sha256
+from farm.model.manifest import Submodule
 
 SUBMODULE_FAULTS = {
     "-": "is absent",
@@ -51,14 +52,14 @@ def commit_of_ref(repository: str, ref: str) -> str:
     raise InputError("missing-tag", message, suggest(ref, names[:500]))
 
 
-def export_commit(repository: str, commit: str, destination: Path) -> None:
+def export_commit(repository: str, commit: str, destination: Path) -> tuple[Submodule, ...]:
     _git(None, "clone", "--quiet", "--no-checkout", "--", repository, str(destination))
     if commit not in _git(destination, "rev-list", "--all"):
         _git(destination, "fetch", "--quiet", "origin", commit)  # As for a pull request's.
-    _leave_only_files(commit, destination)
+    return _leave_only_files(commit, destination)
 
 
-def export_tag(repository: str, tag: str, commit: str, destination: Path) -> None:
+def export_tag(repository: str, tag: str, commit: str, destination: Path) -> tuple[Submodule, ...]:
     """The files of a tag and of its submodules, without git's own."""
     destination.mkdir()
     _git(destination, "init", "--quiet")
@@ -71,16 +72,30 @@ def export_tag(repository: str, tag: str, commit: str, destination: Path) -> Non
             f"{repository} has {tag} at {found}, not at the pinned {commit}.",
             "If it was moved on purpose, update the pin.",
         )
-    _leave_only_files(commit, destination)
+    return _leave_only_files(commit, destination)
 
 
-def _leave_only_files(commit: str, destination: Path) -> None:
+def _leave_only_files(commit: str, destination: Path) -> tuple[Submodule, ...]:
+    """Returns the submodules, whose commits the files alone do not tell."""
     _git(destination, "checkout", "--quiet", commit)
     _git(destination, "submodule", "update", "--init", "--recursive", "--depth=1", "--jobs=8")
     require_submodules(destination)
+    found = submodules(destination)
     for repository_folder in list(_repositories(destination))[1:]:
         (repository_folder / ".git").unlink()
     shutil.rmtree(destination / ".git")
+    return found
+
+
+def submodules(checkout: Path) -> tuple[Submodule, ...]:
+    """At every depth. Git's settings have the whole URL where .gitmodules has a relative one."""
+    url = '$(git -C "$toplevel" config --get "submodule.$name.url")'
+    tell = f'printf "%s\\0" "$displaypath" "{url}" "$sha1"'
+    told = _git(checkout, "submodule", "--quiet", "foreach", "--recursive", tell).split("\0")[:-1]
+    return tuple(
+        Submodule(path=path, url=without_secrets(url), commit=commit)
+        for path, url, commit in zip(told[::3], told[1::3], told[2::3], strict=True)
+    )
 
 
 def pin_of_checkout(checkout: Path) -> str:

@@ -2,18 +2,22 @@
 
 import hashlib
 import shutil
+import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import TypeAdapter
 
-from farm.errors import InputError, LabError, without_secrets
+from farm.errors import FarmError, InputError, LabError, without_secrets
 from farm.files import staged, write_whole
-from farm.model.manifest import PinnedSource
+from farm.model.manifest import PinnedSource, Submodule
 from farm.model.recipe import PinnedFile, Source
 from farm.paths import cache_dir
 from farm.sources import archives, folders, git, sdists
+
+_SUBMODULES = TypeAdapter(tuple[Submodule, ...])
 
 
 def settle(source: Source, python: str, offline: bool) -> Source:
@@ -41,18 +45,57 @@ def pin(package: str, source: Source, offline: bool = False) -> PinnedSource:
     source = settle(source, "3", offline)
     location = source.files[0].location if source.files else source.location
     value = "+".join(file.sha256 for file in source.files) or location
+    submodules = None
     if source.kind == "git":
         location, value = f"{location}#tag={source.tag}", source.commit or str(source.tag)
     elif source.kind == "git-ref":
         inside = source.subdirectory and f"#subdirectory={source.subdirectory}"
         location, value = f"{location}@{source.tag}{inside}", source.commit or str(source.tag)
     elif source.kind == "checkout":
-        value = git.pin_of_checkout(Path(location))
+        value, submodules = git.pin_of_checkout(Path(location)), git.submodules(Path(location))
     elif source.kind == "folder":
         value = folders.pin(Path(location))
     return PinnedSource(
-        package=package, kind=source.kind, location=without_secrets(location), pin=value
+        package=package,
+        kind=source.kind,
+        location=without_secrets(location),
+        pin=value,
+        submodules=submodules,
     )
+
+
+def with_submodules(source: Source, pinned: PinnedSource) -> PinnedSource:
+    """For a source that has been laid out. A checkout may change, so `pin` has read its own."""
+    found = pinned.submodules
+    tree = Path(source.location) if source.kind == "folder" else tree_of(pinned)
+    if source.kind in ("git", "git-ref"):
+        found = _noted_submodules(source, pinned)
+    elif source.kind in ("archive", "sdist", "debian", "folder") and tree.exists():
+        found = tuple(archives.submodules(tree))
+    return pinned.model_copy(update={"submodules": found})
+
+
+def _noted_submodules(source: Source, pinned: PinnedSource) -> tuple[Submodule, ...] | None:
+    note, tree = _note_of(pinned), tree_of(pinned)
+    if not note.exists():  # An earlier farm laid the tree out, and kept only its files.
+        if tree.exists() and not (tree / ".gitmodules").exists():
+            return ()
+        try:
+            with tempfile.TemporaryDirectory(prefix=".partial-", dir=tree.parent) as scratch:
+                _write(source, pinned, Path(scratch, "again"))
+        except FarmError as error:
+            message = f"The build does not record the submodules of {pinned.package}. {error}"
+            warnings.warn(message, stacklevel=1)
+            return None
+    return _SUBMODULES.validate_json(note.read_bytes())
+
+
+def _note(pinned: PinnedSource, submodules: tuple[Submodule, ...]) -> None:
+    write_whole(_note_of(pinned), _SUBMODULES.dump_json(submodules).decode())
+
+
+def _note_of(pinned: PinnedSource) -> Path:
+    return tree_of(pinned).with_suffix(".submodules")
 
 
 def is_at_hand(source: Source) -> bool:
@@ -82,9 +125,9 @@ def _write(source: Source, pinned: PinnedSource, folder: Path) -> None:
     files = [archives.fetch(file) for file in source.files]
     match source.kind:
         case "git":
-            git.export_tag(source.location, str(source.tag), pinned.pin, folder)
+            _note(pinned, git.export_tag(source.location, str(source.tag), pinned.pin, folder))
         case "git-ref":
-            git.export_commit(source.location, pinned.pin, folder)
+            _note(pinned, git.export_commit(source.location, pinned.pin, folder))
         case "checkout":
             git.export_checkout(Path(source.location), folder)
         case "folder":

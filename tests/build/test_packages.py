@@ -51,6 +51,8 @@ def test_a_stack_is_built_in_order_and_then_only_what_changes(built, workshop):
     assert first["plan"]["packages"] == ["torch", "base-ops", "top"]
     assert compiled(workshop) == {"base-ops": (0, 2)}
     assert first["torch_build"] == built.manifest["id"]
+    submodules = [[each["path"] for each in pin["submodules"]] for pin in first["sources"]]
+    assert submodules == [["third_party/library"], [], []]
     torch = workshop.store / "builds" / built.manifest["id"] / wheels(first)["torch"].name
     assert wheels(first)["torch"].samefile(torch)
     needs = read_metadata(wheels(first)["base-ops"]).requirements

@@ -52,6 +52,49 @@ def test_a_tag_brings_its_submodules_at_their_pinned_commits(checkout, tmp_path)
     assert not list(folder.rglob(".git"))
 
 
+def submodules(location, tmp_path):
+    lay_out(location, tmp_path)
+    source = package(location).source
+    found = trees.with_submodules(source, trees.pin("torch", source)).submodules
+    return found and [(each.path, each.url, each.commit) for each in found]
+
+
+def test_the_submodules_of_each_kind_of_source_are_recorded(checkout, tmp_path):
+    library, inner = checkout / "third_party/library", make_checkout(tmp_path / "inner")
+    git(tmp_path / "library", "submodule", "add", "../inner/library", "in here")
+    middle = commit(tmp_path / "library")
+    git(library, "pull", "--quiet")
+    git(library, "submodule", "update", "--init")
+    commit(checkout)
+    git(checkout, "tag", "--force", "v2.6.0")
+    deepest = inner.with_name("library")
+    pinned = [
+        ("third_party/library", str(tmp_path / "library"), middle),
+        ("third_party/library/in here", str(deepest), git(deepest, "rev-parse", "HEAD")),
+    ]
+    assert submodules(checkout, tmp_path) == pinned
+    assert submodules(f"{checkout}#tag=v2.6.0", tmp_path) == pinned
+    archive = shutil.make_archive(tmp_path / "source", "tar", tmp_path, "project")
+    assert [each[::2] for each in submodules(archive, tmp_path)] == [(p[0], None) for p in pinned]
+
+
+def test_a_tree_that_an_earlier_farm_cached_has_its_submodules_looked_up(checkout, tmp_path):
+    tag = f"{checkout}#tag=v2.6.0"
+    first = submodules(tag, tmp_path)
+    (note,) = tmp_path.glob("cache/sources/trees/*.submodules")
+    note.unlink()
+    assert submodules(tag, tmp_path) == first
+    note.unlink()
+    shutil.rmtree(tmp_path / "library")
+    with pytest.warns(UserWarning, match="does not record the submodules"):
+        assert submodules(tag, tmp_path) is None
+
+
+def test_the_login_of_a_submodule_is_not_recorded(checkout, tmp_path):
+    git(checkout, "config", "submodule.third_party/library.url", "https://me:secret@a.invalid/b")
+    assert submodules(checkout, tmp_path)[0][1] == "https://a.invalid/b"
+
+
 def test_a_moved_tag_is_another_source(checkout):
     before = pin(f"{checkout}#tag=v2.6.0")
     (checkout / "new").write_text("")
