@@ -39,6 +39,7 @@ COMMANDS = (
     "publish",
     "bundle",
     "image",
+    "sbom",
     "install",
     "status",
     "rollback",

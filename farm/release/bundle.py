@@ -23,6 +23,7 @@ from farm.model.rollout import Service
 from farm.model.spec import Spec
 from farm.onboard.releases import DESCRIPTION
 from farm.paths import expand_home
+from farm.release import sbom
 
 _SCRIPT = """\
 #!/bin/sh
@@ -71,12 +72,14 @@ def make(resolver: Resolver, spec: Spec, output: str, interpreter: bool | None =
     description["prefix"] = spec.prefix
     if spec.service:
         description["service"] = spec.service.model_dump()
-    description["unvalidated"] = not resolver.chosen(spec, resolver.board(spec, None)).environment
+    board = resolver.board(spec, None)
+    description["unvalidated"] = not resolver.chosen(spec, board).environment
+    listing = sbom.of_parcel(environment, parcel, resolver.catalog, board.target)
     if path.is_dir() or output.endswith("/"):
         version, python = next(iter(description["packages"].values())), environment.python
         path /= f"torch-{version}-cp{python.replace('.', '')}-{description['build']}.run"
     try:
-        _write(path, description, parcel)
+        _write(path, description, listing, parcel)
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror}."
         raise InputError("bad-output", message, "Give another --output.") from error
@@ -130,12 +133,13 @@ def _damaged(path: Path, problem: str) -> ArtifactError:
     return ArtifactError("bad-bundle", f"{path} is damaged: {problem}.", "Copy it again.")
 
 
-def _write(path: Path, description: dict[str, Any], parcel: Parcel) -> None:
+def _write(path: Path, description: dict[str, Any], listing: str, parcel: Parcel) -> None:
     """It holds no times, so the same contents give the same bytes."""
     with staged(path) as partial:
         partial.write_text(_SCRIPT.format(installer=program("installer")), encoding="utf-8")
         with zipfile.ZipFile(partial, "a") as archive:
             archive.writestr(_member(DESCRIPTION), json.dumps(description, indent=2) + "\n")
+            archive.writestr(_member(sbom.FILE_NAME), listing)
             for key, file in parcel.files.items():
                 member = _member(key)
                 member.file_size = file.size  # It decides whether ZIP64 is needed.

@@ -21,13 +21,14 @@ from farm.engine.dockerfile import image_inputs, without_compilers
 from farm.engine.log import Display, run_log
 from farm.environment.parcel import destination_of, require_intact
 from farm.errors import InputError, LabError
-from farm.files import linked_into, staged
+from farm.files import linked_into, sha256, staged
 from farm.kit.contexts import installer_inputs, python_inputs
 from farm.model.container import HOME, Labels
-from farm.model.environment import Environment
+from farm.model.environment import Environment, File
 from farm.model.manifest import Manifest
 from farm.model.recipe import Image, Recipe
 from farm.onboard.launching import write_launcher
+from farm.release import sbom
 from farm.requirements import system
 from farm.selection.locations import request_for
 from farm.store import Store
@@ -77,6 +78,7 @@ def make(
     if environment.application.env or environment.application.setup:
         inputs, stage = inputs | buildx.Inputs({"CONTAINER": stage}), "container-launched"
     labels = _labels(environment, manifest, recipe, store, dev)
+    listing = sbom.of_files(environment, _held(environment, recipe, layers), catalog, recipe.target)
     options = [f"--label={key}={value}" for key, value in labels.items()] + ["--no-cache"] * rebuild
     with (
         tempfile.TemporaryDirectory(
@@ -85,7 +87,8 @@ def make(
         run_log(store.log_path(f"{manifest.id}-image"), display) as log,
     ):
         folders = {name: linked_into(Path(scratch, name), files) for name, files in layers.items()}
-        inputs |= buildx.Inputs(contexts=folders | _application(environment, Path(scratch)))
+        folders |= _application(environment, listing, Path(scratch))
+        inputs |= buildx.Inputs(contexts=folders)
         display.phase("making the image")
         try:
             buildx.load(builder, stage, inputs, tag, log, *options)
@@ -147,7 +150,18 @@ def _has_libtorch(environment: Environment, dev: bool) -> bool:
     return bool(_paths(environment, "libtorch") and (dev or _paths(environment, "programs")))
 
 
-def _application(environment: Environment, scratch: Path) -> dict[str, Path]:
+def _held(environment: Environment, recipe: Recipe, layers: dict[str, list[Path]]) -> list[File]:
+    """An image may lack the environment's libtorch, and have tools and a Python of its own."""
+    held = [file for file in environment.files if file.role != "libtorch" or layers["libtorch"]]
+    tools = {path for paths in layers.values() for path in paths} - {file.path for file in held}
+    held += [File("wheels", path.name, sha256(path), path) for path in tools]
+    if recipe.image.standalone_python:
+        python = kit.interpreter(environment.python, environment.machine) / "bin/python3"
+        held.append(File("interpreter", "bin/python3", sha256(python), python))
+    return held
+
+
+def _application(environment: Environment, listing: str, scratch: Path) -> dict[str, Path]:
     """/opt/release, which is laid out like a release on a board. The files get their own layer."""
     files, release = scratch / "files", scratch / "release"
     files.mkdir()
@@ -162,6 +176,8 @@ def _application(environment: Environment, scratch: Path) -> dict[str, Path]:
     (release / "env").symlink_to("../venv")
     (release / "libtorch").symlink_to("../libtorch")
     write_launcher(release, environment.description, HOME)
+    (release / sbom.FILE_NAME).write_text(listing, encoding="utf-8")
+    (release / sbom.FILE_NAME).chmod(0o644)
     for folder in (path for top in (files, release) for path, _, _ in os.walk(top)):
         Path(folder).chmod(0o755)  # Whatever this user's umask is.
     return {"files": files, "release": release}

@@ -16,6 +16,7 @@ from elftools.elf.elffile import ELFFile
 
 from farm.files import sha256
 from tests.support.miniature import git
+from tests.support.sbom import sbom_of
 
 
 def artifact(manifest, name):
@@ -47,6 +48,12 @@ def test_the_manifest_says_what_was_built_and_how(built):
     assert all(sha256(Path(each["path"])) == each["sha256"] for each in manifest["artifacts"])
     assert built.cache_results() == {"hits": 0, "misses": 2}
     assert "imported torch 2.6.0+debian13" in built.last_log()
+
+
+def test_the_sbom_has_the_submodule_at_its_commit(built):
+    listed = sbom_of(built, "--build", built.manifest["id"])
+    assert listed.named("library")["version"] == git(built.folder / "library", "rev-parse", "HEAD")
+    assert listed.incomplete == set()
 
 
 def test_the_wheel_is_for_arm64_and_its_record_is_true(built):

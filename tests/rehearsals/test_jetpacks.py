@@ -19,6 +19,7 @@ from tests.rehearsals.stage import gpus_of, needed_by
 from tests.rehearsals.system import stand_in
 from tests.support.miniature import FILES, make_checkout
 from tests.support.published import published_wheel
+from tests.support.sbom import sbom_of
 
 pytestmark = pytest.mark.full
 
@@ -77,6 +78,10 @@ def test_jetpack_5_loads_its_own_openblas_beside_the_systems(rehearsal):
     assert "the system has OpenBLAS 0.3.13" in rehearsal.log
     needed = needed_by(rehearsal.extract("torch", "torch/lib/libtorch.so"))
     assert [name for name in needed if "blas" in name] == ["libscipy_openblas.so"]
+    (build,) = rehearsal("builds", "--json").json["builds"]
+    blas = sbom_of(rehearsal, "--build", build["id"]).named("openblas", inside="torch")
+    assert blas["version"] == "0.3.28"
+    assert blas["pedigree"]["ancestors"][0]["purl"] == "pkg:pypi/scipy-openblas32@0.3.28.0.2"
     assert set(gpus_of(rehearsal.extract("torch", "torch/lib/libtorch_cuda.so"))) == {"sm_72"}
 
 

@@ -12,6 +12,7 @@ from tests.release.making import stored
 from tests.release.tools import run
 from tests.support.command import Farm
 from tests.support.registry import board_with_docker, bytes_in, registry
+from tests.support.sbom import Sbom
 from tests.support.sshd import free_port
 
 CHECK = """
@@ -72,6 +73,9 @@ def test_it_is_pushed_pulled_by_the_board_and_validated(farm):
         assert pulled["RepoDigests"] == [f"{address}/robot/torch@{made['digest']}"]
         assert pulled["Config"]["Labels"]["org.opencontainers.image.revision"] == "small"
         assert inside(tag, "command -v g++ || command -v python") == "/opt/venv/bin/python"
+        listed = Sbom(inside(tag, "cat /opt/release/sbom.cdx.json"))
+        assert listed.root["version"] == made["environment"]
+        assert listed.named("idna")["purl"] == "pkg:pypi/idna@3.10"
 
         first = bytes_in(farm.folder / "registry")
         assert image(farm, "--require=iniconfig", "--push", f"--tag={tag}").code == 0
