@@ -143,7 +143,7 @@ def test_wheels_have_their_licences_needs_and_only_true_purls(tmp_path):
         made("web", "License: Ours\n        and long", "Requires-Dist: cv; extra == 'tls'"),
         made("cv", "License: BSD", "Classifier: License :: OSI Approved :: BSD License", tag=ARM),
         made("tensorrt", version="8.5.2+system"),
-        made("mine", "License: UNKNOWN"),
+        made("mine", "License: UNKNOWN", "Classifier: License :: OSI Approved"),
     ]
     listed = listing(wheel(tmp_path, {}), lock, own=lock[-1:])
     app, web, cv, tensorrt, mine = (listed.by_ref[f"wheels/{path.name}"] for path in lock)

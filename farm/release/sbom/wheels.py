@@ -55,7 +55,7 @@ def _licences(metadata: RawMetadata) -> list[Json]:
     with suppress(InvalidLicenseExpression):
         return [{"expression": canonicalize_license_expression(said)}]
     classifiers = [each for each in metadata.get("classifiers", ()) if each.startswith("License")]
-    names = [each.rpartition(" :: ")[2] for each in classifiers]
+    names = [each.rpartition(" :: ")[2] for each in classifiers if not each.endswith("Approved")]
     if not names and said not in ("", "UNKNOWN"):
         names = [said.splitlines()[0][:MAX_LICENCE_NAME]]
     return [{"license": {"name": name}} for name in dict.fromkeys(names)]
