@@ -48,7 +48,7 @@ COMMANDS = (
     "clean",
 )
 USE_THE_CACHES = {"lock", "build", "validate", "matrix", "publish", "bundle", "image", "install"}
-USE_THE_CACHES |= {"status", "shell", "pull"}
+USE_THE_CACHES |= {"status", "shell", "pull", "sbom"}
 NEVER_BLANK = {"--build", "--from", "--torch-from", "--host", "--image", "--prefix", "--store"}
 NEVER_BLANK |= {"--tests", "--index", "--inventory"}  # An empty path would be the current folder.
 NEVER_BLANK |= {"--identity-file", "--known-hosts", "--key", "--trust"}

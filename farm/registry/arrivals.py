@@ -1,26 +1,35 @@
 """Files wait in the cache until all of a pull is there, so a pull that fails changes no store."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from farm.files import sha256
+from filelock import FileLock
+
+from farm.files import sha256, staged
 from farm.paths import cache_dir
 from farm.registry.client import Advance, Blob, Client
 from farm.registry.transfers import Meter, transfer
 
 PULLS = "pulls"
-UNFINISHED = ".partial"
 
 
 class Arrivals:
-    """Only one at a time may have a name."""
-
     def __init__(self, client: Client, name: str, meter: Meter) -> None:
         self.folder = cache_dir() / PULLS / name
         self.paths: dict[str, Path] = {}  # By sha256, as is the next. These have been checked.
         self.nearby: dict[str, Path] = {}  # Files on this machine that may save a download.
         self._client, self._meter = client, meter
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Waits for any other pull into the same store."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{self.folder}.lock"):
+            for unfinished in self.folder.glob(".*"):
+                shutil.rmtree(unfinished, ignore_errors=True)
+            yield
 
     def fetch(self, blobs: Iterable[Blob], label: str) -> None:
         missing = [blob for blob in {b.sha256: b for b in blobs}.values() if not self._has(blob)]
@@ -42,18 +51,17 @@ class Arrivals:
         self.paths.clear()
 
     def _has(self, blob: Blob) -> bool:
-        for path in filter(None, (self.nearby.get(blob.sha256), self.folder / blob.sha256)):
-            if blob.sha256 not in self.paths and path.is_file() and sha256(path) == blob.sha256:
-                self.paths[blob.sha256] = path
-        return blob.sha256 in self.paths
+        digest = blob.sha256
+        if digest in self.paths and self.paths[digest].exists():
+            return True
+        for path in filter(None, (self.nearby.get(digest), self.folder / digest)):
+            if path.is_file() and sha256(path) == digest:
+                self.paths[digest] = path
+                return True
+        return False
 
     def _download(self, blob: Blob, advance: Advance) -> None:
-        path = self.folder / blob.sha256
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with (partial := path.with_suffix(UNFINISHED)).open("wb") as file:
-                for piece in self._client.pieces(blob):
-                    advance(file.write(piece))
-            self.paths[blob.sha256] = partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with staged(self.folder / blob.sha256) as partial, partial.open("wb") as file:
+            for piece in self._client.pieces(blob):
+                advance(file.write(piece))
+        self.paths[blob.sha256] = self.folder / blob.sha256

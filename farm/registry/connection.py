@@ -35,6 +35,7 @@ class Connection:
         self.repository, self._writes = repository, writes
         self._is_local = is_loopback(f"//{repository.host}")
         self._authorization = ""
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
     @contextmanager
     def ask(
@@ -113,21 +114,24 @@ class Connection:
                 return super().redirect_request(*arguments)
 
         proxies = request.ProxyHandler({} if self._is_local else None)
-        return request.build_opener(proxies, Redirects, request.HTTPSHandler(context=self._tls()))
+        return request.build_opener(proxies, Redirects, request.HTTPSHandler(context=self._tls))
 
-    def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
+    @cached_property
+    def _has_certificates(self) -> bool:
+        """They are slow to load, and plain HTTP needs none."""
+        self._tls.load_default_certs()
         if not any(ssl.get_default_verify_paths()[:2]):  # A Python that brings its own OpenSSL.
-            context.load_verify_locations(certifi.where())
+            self._tls.load_verify_locations(certifi.where())
         for authority in (CERTIFICATES / self.repository.host).glob("*.crt"):
-            context.load_verify_locations(authority)
+            self._tls.load_verify_locations(authority)
         for own in (CERTIFICATES / self.repository.host).glob("*.cert"):
-            context.load_cert_chain(own, own.with_suffix(".key"))
-        return context
+            self._tls.load_cert_chain(own, own.with_suffix(".key"))
+        return True
 
     def _require_private(self, url: str) -> None:
         scheme, host = urlsplit(url)[:2]
-        if scheme != "https" and not (scheme == "http" and self._is_local and is_loopback(url)):
+        is_local = scheme == "http" and self._is_local and is_loopback(url)
+        if not (is_local or (scheme == "https" and self._has_certificates)):
             raise self._lost(f"it leads to {scheme}://{host}, and plain HTTP is for loopback only")
 
     @cached_property

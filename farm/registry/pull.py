@@ -2,9 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-
-from filelock import FileLock
 
 from farm.errors import InputError
 from farm.files import sha256
@@ -44,7 +41,7 @@ class Puller:
     def evidence(self, build_id: str) -> Evidence:
         """As it would be after a pull. Only the results are fetched for it."""
         offer = self.offer(build_id)
-        with self._turn():
+        with self.arrivals.turn():
             stored = self._store.find(build_id)
             is_same = stored and stored.files == offer.build.files
             own = stored_results(self._store, build_id) if is_same else {}
@@ -54,7 +51,7 @@ class Puller:
 
     def pull(self, build_ids: Iterable[str]) -> list[Pulled]:
         offers = [self.offer(each) for each in dict.fromkeys(build_ids)]
-        with self._turn():
+        with self.arrivals.turn():
             going = {offer.build.id for offer in offers if not self._has(offer)}
             for build in (each for each in self._store.builds() if each.id not in going):
                 self.arrivals.nearby |= {each.sha256: each.path for each in build.artifacts}
@@ -64,12 +61,6 @@ class Puller:
             pulled = [self._take(offer, blobs) for offer, blobs in wanted]
             self.arrivals.clear()
         return pulled
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        self.arrivals.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{self.arrivals.folder}.lock"):
-            yield
 
     def _has(self, offer: Offer) -> bool:
         """Whether the store has this build with the same files."""

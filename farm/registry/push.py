@@ -1,7 +1,6 @@
 """Sends a stored build, and adds its results to those that the repository has."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from farm.errors import InputError
@@ -13,7 +12,7 @@ from farm.registry.client import Advance, Blob, Client, pieces_of
 from farm.registry.remote import CONFIG, Listing, Remote, Signed, artifact_of, push_name
 from farm.registry.signing import Envelope, PrivateKey, fingerprint
 from farm.registry.statement import Statement
-from farm.registry.transfers import AT_ONCE, Meter, transfer
+from farm.registry.transfers import Meter, threads, transfer
 from farm.store import Store, compiled, results, wheels
 from farm.store.builds import MANIFEST
 
@@ -129,8 +128,8 @@ class Pusher:
             )
 
         distinct = list({blob.sha256: blob for blob in sources}.values())
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            are_there = list(pool.map(self._client.has, distinct))
+        with threads() as pool:
+            are_there = pool.map(self._client.has, distinct)
         missing = [blob for blob, is_there in zip(distinct, are_there, strict=True) if not is_there]
         transfer(missing, upload, self._meter, f"Pushing {build.id}")
         return sum(blob.size for blob in missing)

@@ -8,7 +8,6 @@ and lists the tags that it has merged. A reader adds those that the tag ID does 
 import json
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,7 +20,7 @@ from farm.model.value import Value
 from farm.registry.client import MANIFEST_TYPE, Blob, Client
 from farm.registry.signing import Envelope
 from farm.registry.statement import ID, Statement
-from farm.registry.transfers import AT_ONCE
+from farm.registry.transfers import threads
 from farm.store.builds import MANIFEST
 from farm.store.documents import Newer, Unreadable, parse_document
 
@@ -109,8 +108,8 @@ class Remote:
             except (ArtifactError, InputError) as error:
                 return error
 
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            found = list(pool.map(read, self.ids()))
+        with threads() as pool:
+            found = pool.map(read, self.ids())
         builds = [each for each in found if isinstance(each, Manifest)]
         builds.sort(key=lambda build: build.created.timestamp(), reverse=True)
         return builds, [each for each in found if isinstance(each, FarmError)]

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable, Collection
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager
+from multiprocessing.pool import ThreadPool
 
 from farm.errors import LabError
 from farm.registry.client import Advance, Blob
@@ -41,11 +42,13 @@ def transfer(
                 count(-moved)
         return move(blob, count)
 
-    with meter(label, sum(blob.size for blob in blobs)) as advance:
-        pool = ThreadPoolExecutor(AT_ONCE)
+    with meter(label, sum(blob.size for blob in blobs)) as advance, threads() as pool:
         try:
-            for each in as_completed([pool.submit(move_one, blob) for blob in blobs]):
-                each.result()
+            list(pool.imap_unordered(move_one, blobs))
         finally:
             stopped.set()
-            pool.shutdown(cancel_futures=True)
+
+
+def threads() -> ThreadPool:
+    """Unlike an executor, it lets Ctrl-C end the command while a connection is stalled."""
+    return ThreadPool(AT_ONCE)

@@ -50,14 +50,17 @@ def ask(board, script, *arguments):
 
 
 def actionlint():
-    if path := shutil.which("actionlint"):
+    return conda_program("actionlint")
+
+
+def conda_program(name):
+    if path := shutil.which(name):
         return Path(path)
     assert shutil.which("micromamba"), (
-        "The tests need actionlint on PATH, or micromamba to fetch it from conda-forge. With Go: "
-        "go install github.com/rhysd/actionlint/cmd/actionlint@latest"
+        f"The tests need {name} on PATH, or micromamba to fetch it from conda-forge."
     )
-    create = ["micromamba", "create", "-qy", "-c", "conda-forge", "actionlint", "-p"]
-    return cached("actionlint", lambda folder: run(*create, folder)) / "bin/actionlint"
+    create = ["micromamba", "create", "-qy", "-c", "conda-forge", name, "-p"]
+    return cached(name, lambda folder: run(*create, folder)) / "bin" / name
 
 
 def pip_programs(name, *requirements):

@@ -6,9 +6,14 @@ from contextlib import suppress
 
 
 class Relay:
-    """`cut_after` breaks the link once that many bytes have gone to the board, `cuts` times."""
+    """`cut_after` breaks the link once that many bytes have gone to the board, `cuts` times.
 
-    def __init__(self, port, cut_after=None, cuts=1):
+    A connection stalls once `stall_after` bytes have gone through it in either direction.
+    """
+
+    def __init__(self, port, cut_after=None, cuts=1, stall_after=None):
+        self.stall_after = stall_after
+        self.stalled = threading.Event()
         self._to = ("127.0.0.1", port)
         self._cut_after = cut_after
         self._cuts = cuts
@@ -54,10 +59,12 @@ class Relay:
         with suppress(OSError):
             while (data := source.recv(1 << 16)) and not self._frozen:
                 sink.sendall(data)
-                if to_board:
-                    self.sent += len(data)
-                    passed += len(data)
-                if self._cut_after and self._cuts and passed > self._cut_after:
+                passed += len(data)
+                self.sent += len(data) * to_board
+                if self.stall_after and passed > self.stall_after:
+                    self.stalled.set()
+                    return
+                if to_board and self._cut_after and self._cuts and passed > self._cut_after:
                     self._cuts -= 1
                     self.cut()
             if not self._frozen:
