@@ -1,12 +1,16 @@
+import re
+import shutil
+
 import pytest
 import yaml
 
 from farm.catalog import Catalog
 from tests.release.making import ORIN, stored
-from tests.release.runner import NIGHTLY, Runner
+from tests.release.runner import LOCK, NIGHTLY, Runner
 from tests.release.tools import ROOT, actionlint, run
 
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))
+ACTIONS = sorted((ROOT / ".github/actions").glob("*/action.yml"))
 CACHE = "redis://:$(secret)@cache.invalid"
 # Only `farm matrix` is real. The other commands are written down, and one share fails.
 STAND_IN = """
@@ -19,9 +23,28 @@ farm() {
 WITHOUT_SHARES = [("matrix", 0), ("build", 0), ("validate", 0), ("publish", 0)]
 
 
-def test_actionlint():
-    assert len(WORKFLOWS) == 3
-    run(actionlint(), *WORKFLOWS, cwd=ROOT)
+def test_actionlint(tmp_path):
+    """In a copy with local paths, where it can also check what each caller passes."""
+    assert len(WORKFLOWS) == 4
+    shutil.copytree(ROOT / ".github/actions", tmp_path / ".github/actions")
+    (tmp_path / ".git").mkdir()
+    (folder := tmp_path / ".github/workflows").mkdir()
+    examples = {f"example-{path.name}": path for path in (ROOT / "examples/workflows").iterdir()}
+    for name, path in ({path.name: path for path in WORKFLOWS} | examples).items():
+        text = path.read_text().replace("uses: $/", "uses: ./")
+        (folder / name).write_text(re.sub(r"OWNER/farm/(\S+)@COMMIT", r"./\1", text))
+    run(actionlint(), cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("example", "called"), [("nightly", NIGHTLY), ("pull-request", LOCK)])
+def test_the_examples_grant_and_pass_what_the_called_workflow_needs(example, called):
+    """GitHub refuses to start a workflow that asks for more than its caller has."""
+    text = (ROOT / f"examples/workflows/{example}.yml").read_text()
+    (caller,) = yaml.safe_load(text)["jobs"].values()
+    asked = [each.get("permissions", {}) for each in (called, *called["jobs"].values())]
+    # Sorted, so that `write` replaces `read`.
+    assert caller["permissions"] == dict(sorted(pair for each in asked for pair in each.items()))
+    assert caller["secrets"].keys() == called[True]["workflow_call"]["secrets"].keys()
 
 
 def test_no_value_is_pasted_into_a_shell_line():
@@ -29,11 +52,22 @@ def test_no_value_is_pasted_into_a_shell_line():
         jobs = yaml.safe_load(path.read_text())["jobs"].values()
         assert not [s for job in jobs for s in job["steps"] if "${{" in s.get("run", "")]
         assert all("timeout-minutes" in job for job in jobs)
+    steps = [step for path in ACTIONS for step in yaml.safe_load(path.read_text())["runs"]["steps"]]
+    assert steps and not [step for step in steps if "${{" in step["run"]]
 
 
-def test_the_labs_runners_never_see_a_pull_request():
-    assert set(NIGHTLY[True]) == {"schedule", "workflow_dispatch"}  # YAML reads `on` as True.
-    assert "self-hosted" not in (ROOT / ".github/workflows/tests.yml").read_text()
+def test_the_labs_runners_never_see_a_pull_request(tmp_path):
+    # YAML reads `on` as True.
+    assert set(NIGHTLY[True]) == {"schedule", "workflow_dispatch", "workflow_call"}
+    for event in ("pull_request", "pull_request_target", "merge_group", "workflow_run"):
+        assert Runner(tmp_path, {"FARM_STORE": "store"}, {}, event=event, called=True).run() == []
+    for name in ("tests", "lock"):
+        text = (ROOT / f".github/workflows/{name}.yml").read_text()
+        assert "self-hosted" not in text and "FARM_SIGNING_KEY" not in text
+
+
+def test_a_fork_with_no_lab_skips_its_schedule(tmp_path):
+    assert Runner(tmp_path, {}, {}).run() == []
 
 
 def test_the_weekly_check_has_every_jetpack_and_every_boards_default():

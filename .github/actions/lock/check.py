@@ -1,4 +1,4 @@
-"""Runs `farm lock` with an empty store. A board that declares `build: ID` needs that build first."""
+"""Runs `farm lock` with an empty store, so it first pulls each `build` that a board declares."""
 
 import os
 import subprocess
