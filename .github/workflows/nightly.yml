@@ -73,13 +73,17 @@ jobs:
       - name: Check that the builds can be signed
         if: env.REGISTRY != ''
         env:
-          HAS_KEY: ${{ secrets.FARM_SIGNING_KEY != '' }}
+          KEY: ${{ secrets.FARM_SIGNING_KEY }}
+        # The store is still empty, so a push checks the key against `trust` and then sends nothing.
         run: |
-          if [ "$HAS_KEY" != true ]; then
+          if [ -z "$KEY" ]; then
             echo "::error::The inventory has a registry, but there is no key to sign the builds." \
               "Set the secret FARM_SIGNING_KEY, and pass it on if you call this workflow."
             exit 1
           fi
+          said=$(farm push --inventory "$INVENTORY" --key <(printenv KEY) --json 2>&1) ||
+            grep -q '"code": *"no-build"' <<<"$said" ||
+            { echo "$said"; echo "::error::The secret FARM_SIGNING_KEY cannot be used."; exit 1; }
       - name: Check that the shares can reach the build
         if: vars.FARM_SHARDS > 1
         env:

@@ -68,10 +68,12 @@ class Runner:
     def __init__(self, folder, variables, env, secrets=None, event="schedule", called=False):
         self.folder = folder
         self.summary = folder / "summary.md"
+        self.stores = []  # The FARM_STORE of each job.
         self.ran = []  # The name and the exit code of each job that was not skipped.
         github = {"event_name": event, "token": "the job's token"}
         self._context = {"vars": variables, "secrets": secrets, "github": github}
         self._called = called
+        self.fresh_caches = False  # As if each job but `build` ran on a new machine.
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         self._env = {**os.environ, **env, "PATH": path, "GITHUB_STEP_SUMMARY": str(self.summary)}
         self._env["GITHUB_ACTOR"] = "actor"
@@ -108,9 +110,12 @@ class Runner:
     def run_job(self, name, steps, context):
         """A runner empties its temporary folder after each job."""
         temp = Path(tempfile.mkdtemp(prefix=f"{name} ", dir=self.folder))
+        if self.fresh_caches and name != "build":  # A new cache would bootstrap the base image.
+            context["env"]["FARM_CACHE"] = str(temp / "cache")
         try:
             return self.run_steps(steps, context, temp)
         finally:
+            self.stores.append(Path(context["env"].get("FARM_STORE", "")))
             shutil.rmtree(temp)
 
     def run_steps(self, steps, context, temp):

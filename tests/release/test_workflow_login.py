@@ -27,6 +27,7 @@ def prepare(tmp_path):
         env = {"HOME": tmp_path, "RUNNER_TEMP": tmp_path / "temp", "GITHUB_ENV": tmp_path / "env"}
         env |= {"INVENTORY": "~/inventory.yaml", "GITHUB_ACTOR": "actor", "JOB_TOKEN": "token"}
         env |= {"REGISTRY_USER": user, "REGISTRY_PASSWORD": password, "PATH": ""}
+        env["PYTHONPATH"] = ROOT
         command = [sys.executable, ROOT / ".github/actions/farm/prepare.py"]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         lines = (tmp_path / "env").read_text().splitlines()
@@ -71,8 +72,13 @@ def test_without_a_secret_the_runners_own_settings_are_used(prepare, host, confi
     assert prepare(f"registry: {host}/builds", config).keys() == {"REGISTRY", "FARM_STORE"}
 
 
+def test_docker_hubs_login_has_the_name_that_docker_gives_it(prepare):
+    variables = prepare("registry: docker.io/team/builds", user="ci", password="secret")
+    assert config_of(variables)["auths"] == {"https://index.docker.io/v1/": login("ci:secret")}
+
+
 def test_only_ghcr_gets_the_jobs_token(prepare, tmp_path):
-    variables = prepare("registry: ghcr.io/team/builds")
+    variables = prepare("registry: https://GHCR.io/Team/builds")
     assert config_of(variables)["auths"] == {"ghcr.io": login("actor:token")}
     assert not (tmp_path / ".docker").exists()
 

@@ -66,6 +66,13 @@ def test_the_labs_runners_never_see_a_pull_request(tmp_path):
         assert "self-hosted" not in text and "FARM_SIGNING_KEY" not in text
 
 
+def test_only_pushes_receive_the_signing_key():
+    steps = [step for job in NIGHTLY["jobs"].values() for step in job["steps"]]
+    signing = [step for step in steps if "secrets.FARM_SIGNING_KEY" in str(step)]
+    assert len(signing) == str(NIGHTLY).count("secrets.FARM_SIGNING_KEY") == 3
+    assert all(re.findall(r"farm (\w+)", step["run"]) == ["push"] for step in signing)
+
+
 def test_a_fork_with_no_lab_skips_its_schedule(tmp_path):
     assert Runner(tmp_path, {}, {}).run() == []
 

@@ -10,14 +10,16 @@ import sys
 from pathlib import Path
 
 import yaml
+from farm.model.repository import Repository
+from farm.registry.login import DOCKER_HUB, HUB_LOGIN
 
 TEMP = Path(os.environ["RUNNER_TEMP"])
 
 
-def registry_in(inventory: Path) -> str | None:
+def registry_in(inventory: Path) -> Repository | None:
     try:
-        return yaml.safe_load(inventory.expanduser().read_bytes())["registry"].strip()
-    except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError):
+        return Repository.parse(yaml.safe_load(inventory.expanduser().read_bytes())["registry"])
+    except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError, ValueError):
         return None  # If the inventory is bad, the job's first command says how.
 
 
@@ -53,6 +55,6 @@ def log_in(host: str) -> dict[str, object]:
 
 if registry := registry_in(Path(os.environ["INVENTORY"])):
     variables = {"REGISTRY": registry, "FARM_STORE": TEMP / "farm-store"}
-    variables |= log_in(registry.split("/")[0])
+    variables |= log_in(HUB_LOGIN if registry.host == DOCKER_HUB else registry.host)
     with Path(os.environ["GITHUB_ENV"]).open("a") as env:
         env.writelines(f"{name}={value}\n" for name, value in variables.items())
