@@ -110,7 +110,8 @@ def test_the_workflows_commands_with_a_registry_and_an_empty_store_for_each_job(
 def test_a_failed_validation_is_pushed_and_yanks_though_another_build_fails(emulator, farm):
     """The stored torch is a stand-in that fails every suite. No job has a Docker engine."""
     index = farm.folder / "index"
-    stored(farm, "abcdef123456", tag="py3-none-linux_aarch64", python="3.13", days_old=1)
+    wheel = {"tag": "py3-none-linux_aarch64", "python": "3.13", "version": "2.6.0"}
+    stored(farm, "abcdef123456", days_old=1, libtorch=False, **wheel)
     assert farm("publish", index, "--no-dependencies").code == 0
     page = index / "debian-13-cpu/torch/index.html"
     assert "data-yanked" not in page.read_text()
