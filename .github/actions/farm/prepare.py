@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import yaml
+
 from farm.model.repository import Repository
 from farm.registry.login import DOCKER_HUB, HUB_LOGIN
 

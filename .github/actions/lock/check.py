@@ -26,7 +26,7 @@ def main() -> int:
         specs = [spec_of(each, Spec(torch=TORCH)) for each in inventory.load(Path(INVENTORY))]
     except FarmError:
         specs = []  # `farm lock` says what is wrong.
-    named = {spec.host: spec.build for spec in specs if spec.build}
+    named = {str(spec.host): spec.build for spec in specs if spec.build}
     if not named:
         return lock("--all")
     why = "the inventory has no registry to take it from"
