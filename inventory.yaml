@@ -1,6 +1,9 @@
 # The boards that `farm validate` tests on. Replace these examples with your own, then run
 # `farm devices --probe` to check them. docs/inventory.md describes every key.
 
+# registry: ghcr.io/your-team/builds   # Where the team shares its builds; see docs/registry.md.
+# trust: farm.pub
+
 defaults:            # For every device that does not say otherwise.
   user: nvidia
 

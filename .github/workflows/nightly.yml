@@ -56,6 +56,7 @@ jobs:
       (inputs.called || github.event_name == 'workflow_dispatch' || vars.FARM_STORE != '')
     runs-on: ${{ fromJSON(vars.FARM_LAB_RUNNER || '["self-hosted", "linux"]') }}
     timeout-minutes: 20
+    permissions: {contents: read, packages: write}
     outputs:
       compile: ${{ steps.matrix.outputs.compile }}
       build: ${{ steps.matrix.outputs.build }}
@@ -70,20 +71,17 @@ jobs:
           inventory: ${{ env.INVENTORY }}
           user: ${{ vars.FARM_REGISTRY_USER }}
           password: ${{ secrets.FARM_REGISTRY_PASSWORD }}
-      - name: Check that the builds can be signed
+      - name: Check that the builds can be signed and pushed
         if: env.REGISTRY != ''
         env:
           KEY: ${{ secrets.FARM_SIGNING_KEY }}
-        # The store is still empty, so a push checks the key against `trust` and then sends nothing.
         run: |
           if [ -z "$KEY" ]; then
             echo "::error::The inventory has a registry, but there is no key to sign the builds." \
               "Set the secret FARM_SIGNING_KEY, and pass it on if you call this workflow."
             exit 1
           fi
-          said=$(farm push --inventory "$INVENTORY" --key <(printenv KEY) --json 2>&1) ||
-            grep -q '"code": *"no-build"' <<<"$said" ||
-            { echo "$said"; echo "::error::The secret FARM_SIGNING_KEY cannot be used."; exit 1; }
+          farm push --inventory "$INVENTORY" --key <(printenv KEY) --check
       - name: Check that the shares can reach the build
         if: vars.FARM_SHARDS > 1
         env:

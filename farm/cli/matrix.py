@@ -62,15 +62,13 @@ def command(
     devices = choose(catalog, inventory, hosts, groups, everything)
     flags = Spec(torch=torch, packages=tuple(companions or ()))
     specs = [spec_of(device, flags) for device in devices]
-    store, sharing = Store(store_path), declared_sharing(inventory)
-    lookup = Lookup(sharing, store, meter, tell_origin)
+    store = Store(store_path)
+    lookup = Lookup(declared_sharing(inventory), store, meter, tell_origin)
     matrix = plan(catalog, specs, exact, store, flags, lookup, shards)
-    registry = {"registry": str(sharing.repository)} if sharing else {}
     if github_output:
-        outputs = {name: json.dumps(jobs) for name, jobs in matrix.for_github().items()}
-        _append(github_output, outputs | registry)
+        _append(github_output, matrix)
     if as_json:
-        print_json(matrix.for_github() | registry)
+        print_json(matrix.for_github())
     else:
         _show(matrix)
 
@@ -86,10 +84,11 @@ def _show(matrix: Matrix) -> None:
         out.print("\nNo build has to compile PyTorch, so there are no shares.")
 
 
-def _append(path: Path, outputs: dict[str, str]) -> None:
+def _append(path: Path, matrix: Matrix) -> None:
+    lines = [f"{name}={json.dumps(jobs)}\n" for name, jobs in matrix.for_github().items()]
     try:
         with path.open("a", encoding="utf-8") as file:
-            file.writelines(f"{name}={text}\n" for name, text in outputs.items())
+            file.writelines(lines)
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror}."
         raise InputError("usage", message, "Name a file in a folder of yours.") from error

@@ -8,12 +8,14 @@ from farm.cli.common import (
     InventoryOption,
     JsonFlag,
     StoreOption,
+    out,
     print_error,
     print_json,
     print_table,
 )
 from farm.cli.transfers import RepositoryArgument, declared_sharing, meter, repository_of
 from farm.errors import FarmError, InputError, LabError
+from farm.registry.client import Client
 from farm.registry.push import Pushed, Pusher
 from farm.registry.signing import fingerprint, private_key, trusted_keys
 from farm.store import Store
@@ -31,6 +33,9 @@ def command(
     replace: Annotated[
         bool, typer.Option("--replace", help="Drop the registry's files and results for them.")
     ] = False,
+    only_check: Annotated[
+        bool, typer.Option("--check", help="Try the key and the login, and send nothing.")
+    ] = False,
     inventory: InventoryOption = None,
     store_path: StoreOption = None,
     as_json: JsonFlag = False,
@@ -41,14 +46,18 @@ def command(
     """
     declared, store = declared_sharing(inventory), Store(store_path)
     repository, key = repository_of(named, declared), private_key(key_file)
-    is_the_teams = declared and declared.repository == repository
+    signer = fingerprint(key.public_key())
     if (
         declared
-        and is_the_teams
-        and fingerprint(key.public_key()) not in trusted_keys(declared.trust)
+        and declared.repository == repository
+        and signer not in trusted_keys(declared.trust)
     ):
         message = f"The inventory does not trust {key_file}, so nobody could pull what it signs."
         raise InputError("bad-key", message, "Add its public key to `trust`, or give another key.")
+    if only_check:
+        Client(repository, writes=True).begin_upload()
+        print_json({"pushed": []}) if as_json else out.print(f"You can push to {repository}.")
+        return
     if replace and not builds:
         raise InputError("usage", "--replace needs the builds to replace.", "Add --build ID.")
     chosen = {each.id: each for each in [*map(store.get, builds or ())] or store.builds()[::-1]}

@@ -99,9 +99,13 @@ class Client:
         with self._connection.ask("HEAD", f"blobs/sha256:{blob.sha256}", allowed=[404]) as response:
             return response.status != 404
 
-    def upload(self, blob: Blob, body: Body) -> None:
+    def begin_upload(self) -> str:
+        """Its address. A registry drops an upload that is never finished."""
         with self._connection.ask("POST", "blobs/uploads/", {"Content-Length": "0"}) as response:
-            place = response.headers.get("Location", "")
+            return response.headers.get("Location", "")
+
+    def upload(self, blob: Blob, body: Body) -> None:
+        place = self.begin_upload()
         place += f"{'&' if '?' in place else '?'}digest=sha256:{blob.sha256}"
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(blob.size)}
         with self._connection.ask("PUT", place, headers, body):

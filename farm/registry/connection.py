@@ -18,7 +18,7 @@ import certifi
 
 from farm.errors import LabError
 from farm.model.repository import Repository, is_loopback
-from farm.registry.login import DOCKER_HUB, TOKEN_USER, Login, login_for
+from farm.registry.login import DOCKER_HUB, TOKEN_USER, Login, config_path, login_for
 
 CERTIFICATES = Path("/etc/docker/certs.d")
 UNREACHABLE = "registry-unreachable"
@@ -173,7 +173,7 @@ class Connection:
         said = re.findall(r'"message": "([^"]{1,200})"', json.dumps(self._document(response)))
         answer = f"{status} {' '.join(said[:1]) or repr(response.reason)}"
         if status in (401, 403):
-            who = "the login that Docker has for it" if self._login else "anybody without a login"
+            who = f"the login in {config_path()}" if self._login else "anybody without a login"
             doing = "write to" if self._writes else "read"
             message = f"{repository.host} does not let {who} {doing} {repository.path} ({answer})."
             fix = f"Run `docker login {repository.host}`, as a user who may {doing} it."

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from farm.errors import LabError
 
 DOCKER_HUB = "docker.io"
-HUB_LOGIN = "https://index.docker.io/v1/"
 TOKEN_USER = "<token>"  # Its secret is an OAuth refresh token.
 HELPER_SECONDS = 120
 
@@ -20,9 +19,17 @@ class Login(NamedTuple):
     secret: str
 
 
+def config_path() -> Path:
+    return Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker", "config.json")
+
+
+def server_of(host: str) -> str:
+    """The name under which Docker keeps its login."""
+    return "https://index.docker.io/v1/" if host == DOCKER_HUB else host
+
+
 def login_for(host: str) -> Login | None:
-    path = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker", "config.json")
-    server = HUB_LOGIN if host == DOCKER_HUB else host
+    path, server = config_path(), server_of(host)
     try:
         config = json.loads(path.read_bytes().strip() or "{}") if path.exists() else {}
         if helper := (config.get("credHelpers") or {}).get(server) or config.get("credsStore"):

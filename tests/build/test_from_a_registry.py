@@ -41,8 +41,7 @@ def colleague(built, pushed, tmp_path):
 
 
 def test_a_build_is_taken_and_not_compiled(built, pushed, colleague):
-    matrix = colleague("matrix", "--shards", 2, "--json").json
-    assert (matrix["compile"], matrix["registry"]) == ({"include": []}, pushed[0]["registry"])
+    assert colleague("matrix", "--shards", 2, "--json").json["compile"] == {"include": []}
     assert colleague.build("--shard", "1/2").json["objects"] == 0
     assert colleague.stored() == []
 

@@ -74,7 +74,7 @@ def test_a_wrong_or_missing_login_is_named_without_the_password(server, config):
     with pytest.raises(LabError, match="anybody without a login") as missing:
         round_trip(address)
     logged_in(config.parent, address, password="open barley")
-    with pytest.raises(LabError, match="the login that Docker has") as wrong:
+    with pytest.raises(LabError, match=f"the login in {config}") as wrong:
         round_trip(address)
     assert missing.value.code == wrong.value.code == "registry-denied"
     assert f"docker login {address}" in wrong.value.fix and "barley" not in wrong.value.message
@@ -250,4 +250,7 @@ def test_a_key_that_the_inventory_does_not_trust_is_not_used(team):
     ours.build()
     (ours.folder / "inventory.yaml").write_text(f"registry: {team.repository}\ntrust: ../team.pub")
     assert ours.refusal("push", "--key", make_keys(ours.folder / "x")[0], "--json")[1] == "bad-key"
+    checking = "push", "--key", team.key, "--check"
+    assert (ours(*checking).code, ours(*checking, env={"DOCKER_CONFIG": "none"}).code) == (0, 4)
+    assert team.requests("PUT", "") == 0
     assert ours("push", "--key", "/dev/stdin", stdin=team.key.read_text()).code == 0

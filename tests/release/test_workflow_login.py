@@ -18,7 +18,7 @@ def prepare(tmp_path):
     """Returns the variables for the job's later steps, or the error."""
 
     def run(inventory, config=None, user="", password=""):
-        (tmp_path / "inventory.yaml").write_text(inventory)
+        (tmp_path / "inventory.yaml").write_text(f"{inventory}\ntrust: team.pub")
         (tmp_path / "temp").mkdir()
         (tmp_path / "env").touch()
         if config is not None:

@@ -5,6 +5,7 @@ import os
 import subprocess
 from base64 import b64encode
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.support.sshd import Sshd, free_port, wait_until, write_inventory
 
@@ -40,6 +41,9 @@ def registry(folder, password=False, **more):
 def logged_in(folder, *addresses, password=PASSWORD):
     """The variables of a user who has run `docker login`."""
     folder.mkdir(parents=True, exist_ok=True)
+    plugins = Path(os.environ.get("DOCKER_CONFIG", "/nonexistent"), "cli-plugins")
+    if plugins.exists() and not (folder / plugins.name).exists():  # The private engine's buildx.
+        (folder / plugins.name).symlink_to(plugins)
     login = {"auth": b64encode(f"{USER}:{password}".encode()).decode()}
     (folder / "config.json").write_text(json.dumps({"auths": dict.fromkeys(addresses, login)}))
     return {"DOCKER_CONFIG": str(folder)}

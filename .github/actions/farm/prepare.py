@@ -9,25 +9,24 @@ import os
 import sys
 from pathlib import Path
 
-import yaml
-
-from farm.model.repository import Repository
-from farm.registry.login import DOCKER_HUB, HUB_LOGIN
+from farm.devices import inventory
+from farm.errors import InputError
+from farm.model.repository import Sharing
+from farm.registry.login import config_path, server_of
 
 TEMP = Path(os.environ["RUNNER_TEMP"])
 
 
-def registry_in(inventory: Path) -> Repository | None:
+def sharing_in(path: Path) -> Sharing | None:
     try:
-        return Repository.parse(yaml.safe_load(inventory.expanduser().read_bytes())["registry"])
-    except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError, ValueError):
+        return inventory.sharing(path)
+    except InputError:
         return None  # If the inventory is bad, the job's first command says how.
 
 
 def log_in(host: str) -> dict[str, object]:
     """Copies the runner's Docker settings and adds the login, so it needs no docker command."""
-    usual = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker").absolute()
-    file = usual / "config.json"
+    file = config_path().absolute()
     config = json.loads((file.exists() and file.read_text().strip()) or "{}")
     logins, helpers = config.get("auths") or {}, config.get("credHelpers") or {}
     user, password = os.environ["REGISTRY_USER"], os.environ["REGISTRY_PASSWORD"].strip()
@@ -49,13 +48,15 @@ def log_in(host: str) -> dict[str, object]:
     own = TEMP / "farm-docker"
     own.mkdir(mode=0o700)
     (own / file.name).write_text(json.dumps(config))
-    for each in set(usual.glob("*")) - {file}:  # Builders, contexts, plugins and certificates.
+    for each in set(file.parent.glob("*")) - {
+        file
+    }:  # Builders, contexts, plugins and certificates.
         (own / each.name).symlink_to(each)
     return {"DOCKER_CONFIG": own}
 
 
-if registry := registry_in(Path(os.environ["INVENTORY"])):
-    variables = {"REGISTRY": registry, "FARM_STORE": TEMP / "farm-store"}
-    variables |= log_in(HUB_LOGIN if registry.host == DOCKER_HUB else registry.host)
+if sharing := sharing_in(Path(os.environ["INVENTORY"])):
+    variables = {"REGISTRY": sharing.repository, "FARM_STORE": TEMP / "farm-store"}
+    variables |= log_in(server_of(sharing.repository.host))
     with Path(os.environ["GITHUB_ENV"]).open("a") as env:
         env.writelines(f"{name}={value}\n" for name, value in variables.items())
