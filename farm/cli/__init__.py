@@ -1,6 +1,8 @@
 """The `farm` command. Each subcommand is the `command` function of the module of its name."""
 
+import atexit
 import errno
+import gc
 import signal
 import sys
 import traceback
@@ -53,6 +55,7 @@ NEVER_BLANK = {"--build", "--from", "--torch-from", "--host", "--image", "--pref
 NEVER_BLANK |= {"--tests", "--index", "--inventory"}  # An empty path would be the current folder.
 NEVER_BLANK |= {"--identity-file", "--known-hosts", "--key", "--trust"}
 INTERRUPTED = 130
+YOUNG_OBJECTS = 50_000
 UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
 
 
@@ -154,6 +157,9 @@ def _refusal_by_the_system(error: Exception) -> FarmError | None:
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Searching the imported modules for garbage took a third of a short command's time.
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     own = list(takewhile("--".__ne__, arguments))  # The rest is a command for a board.
     as_json = "--json" in own
     warnings.showwarning = lambda message, *_, **__: warn(str(message))

@@ -37,7 +37,7 @@ def test_a_missing_key_stops_the_first_job(team, capfd):
 
 def test_a_key_that_is_not_trusted_stops_the_first_job(team, tmp_path, capfd):
     key = team.secrets["FARM_SIGNING_KEY"] = make_keys(tmp_path / "other")[0].read_text()
-    assert team.runner().run() == [("matrix", 1)]
+    assert team.runner().run() == [("matrix", 2)]
     said = "".join(capfd.readouterr())
     assert "does not trust" in said and key.splitlines()[1] not in said
 
