@@ -12,7 +12,7 @@ from farm.build.identity import Identity, identify
 from farm.build.package_build import try_without_torch
 from farm.build.package_sources import in_build_order, warn_of_other_torches
 from farm.build.planning import Options
-from farm.build.session import Session, start, turn
+from farm.build.session import Session, start
 from farm.engine.log import Display
 from farm.errors import BuildError, FarmError, InputError
 from farm.model.coverage import Coverage, Unchecked
@@ -31,7 +31,7 @@ def check(recipe: Recipe, options: Options, store: Store, display: Display) -> C
     identity = identify(recipe)
     failures: Failures = {}
     coverage, waiting = Coverage(), []
-    with turn(store, identity.id, display) as scratch:
+    with store.turn(identity.id, display.phase) as scratch:
         sources = in_build_order(recipe.packages[1:], identity.pins, scratch)
         warn_of_other_torches(sources, recipe)
         with start(identity.id, recipe, options, store, scratch, display) as session:

@@ -8,7 +8,7 @@ from farm.audit import Contents, read, read_program
 from farm.build import records, toolchain
 from farm.build.compiling import compile_package, write_recipe
 from farm.build.planning import Options
-from farm.build.session import Session, start, turn
+from farm.build.session import Session, start
 from farm.catalog import Catalog, Request, Wanted, switches
 from farm.engine.log import Display
 from farm.environment.programs import Program, archives, declared
@@ -46,7 +46,7 @@ class Programs:
         for program in (each for each in declared(spec) if "APT_PACKAGES" in each.switches):
             recipe = self._recipe(program, request_of(self._catalog, spec, offline=True))
             with (
-                turn(self._store, build_id, display) as scratch,
+                self._store.turn(build_id, display.phase) as scratch,
                 start(build_id, recipe, self._options, self._store, scratch, display) as session,
             ):
                 toolchain.prepare(session, recipe, recipe.packages[1])
@@ -63,7 +63,7 @@ class Programs:
     def _make(self, program: Program, build: Manifest, display: Display) -> Path:
         recipe, store = self._recipe(program, request_for(build)), self._store
         key, options = program.key(build), self._options
-        with turn(store, key, display) as scratch:
+        with store.turn(key, display.phase) as scratch:
             if not options.rebuild and (stored := programs.find(store, build, key)):
                 return stored  # Another run has built it meanwhile.
             folders.export(program.folder, source := scratch / "source")

@@ -9,7 +9,7 @@ from farm.build.identity import identify
 from farm.build.package_build import build_package, try_without_torch
 from farm.build.package_sources import in_build_order
 from farm.build.planning import Options
-from farm.build.session import start, turn
+from farm.build.session import start
 from farm.engine.log import Display
 from farm.environment import preview, sites
 from farm.environment.preview import Preview
@@ -61,7 +61,7 @@ class Required:
         if self._store.having_torch(identity.torch):
             return
         with (
-            turn(self._store, identity.id, display) as scratch,
+            self._store.turn(identity.id, display.phase) as scratch,
             start(identity.id, recipe, self._options, self._store, scratch, display) as session,
         ):
             for source in in_build_order(recipe.packages[1:], identity.pins, scratch):
@@ -116,7 +116,7 @@ class Required:
         ours = [each.path for each in sorted(build.wheels, key=lambda w: w.name != "torch")]
         needs: dict[str, set[str]] = {}
         with (
-            turn(store, identity.id, display) as scratch,
+            store.turn(identity.id, display.phase) as scratch,
             start(identity.id, recipe, self._options, store, scratch, display) as session,
         ):
             for source in in_build_order(recipe.packages[1:], identity.pins, scratch):

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
-from filelock import Timeout
-
 from farm.build.planning import Options, Place, choose_mode
 from farm.build.remote import open_builder
 from farm.engine.builder import Builder
@@ -16,7 +14,6 @@ from farm.engine.checks import check_builder, require
 from farm.engine.images import ReadyImage, provide
 from farm.engine.log import Display, RunLog, run_log
 from farm.errors import LabError
-from farm.holds import hold
 from farm.model.recipe import Recipe
 from farm.store import Store
 
@@ -30,23 +27,6 @@ class Session:
     options: Options
     scratch: Path
     log: RunLog
-
-
-@contextmanager
-def turn(store: Store, build_id: str, display: Display) -> Iterator[Path]:
-    """Waits for any other run of the same build, and yields a scratch folder."""
-    lock = store.lock(build_id)
-    hold(store.hold_path(build_id))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        display.phase(f"waiting for another run of build {build_id}")
-        lock.acquire()
-    try:
-        with store.scratch(build_id) as scratch:
-            yield scratch
-    finally:
-        lock.release()
 
 
 @contextmanager

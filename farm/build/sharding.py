@@ -12,7 +12,7 @@ from farm.build.agreement import Fingerprint
 from farm.build.compilation import FINGERPRINT_STEP, Compilation
 from farm.build.identity import identify
 from farm.build.planning import Options
-from farm.build.session import start, turn
+from farm.build.session import start
 from farm.engine.log import Display
 from farm.errors import InputError
 from farm.files import write_whole
@@ -39,7 +39,7 @@ def compile_share(
         return CompiledShare(id=identity.id, shard=str(share))
     name = f"{share.numbers[0]}of{share.count}"
     with (
-        turn(store, f"{identity.torch}.{name}", display) as scratch,
+        store.turn(f"{identity.torch}.{name}", display.phase) as scratch,
         start(identity.torch, recipe, options, store, scratch, display) as session,
     ):
         display.begin("torch")

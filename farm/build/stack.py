@@ -9,14 +9,14 @@ from farm.build.identity import Identity, identify, package_build_id
 from farm.build.importing import import_all
 from farm.build.package_build import build_package, try_without_torch
 from farm.build.package_sources import PackageSource, in_build_order, warn_of_other_torches
-from farm.build.planning import Options
-from farm.build.session import Session, start, turn
+from farm.build.planning import Options, make_plan
+from farm.build.session import Session, start
 from farm.build.toolchain import Toolchain
 from farm.build.torch_build import build_torch
 from farm.engine.log import Display
 from farm.errors import InputError
 from farm.files import linked_into
-from farm.model.manifest import Manifest
+from farm.model.manifest import Manifest, Usage
 from farm.model.recipe import Recipe
 from farm.selection.packages import two_of_one_name
 from farm.sources import trees
@@ -27,10 +27,13 @@ from farm.wheel_files import parse_name
 def build(recipe: Recipe, options: Options, store: Store, display: Display) -> Manifest:
     """Return the stored build of this recipe, making whatever part of it is missing."""
     identity = identify(recipe)
+    if not identity.packages and recipe.torch_build:
+        return _shared_torch(recipe, identity, options, store, display)
     if not identity.packages:
-        take = _shared_torch if recipe.torch_build else build_torch
-        return take(recipe, identity, options, store, display)
-    with turn(store, identity.id, display) as scratch:
+        if not (options.rebuild or store.find(identity.id)):
+            _link_torch_alone(recipe, identity.id, store, display)
+        return build_torch(recipe, identity, options, store, display)
+    with store.turn(identity.id, display.phase) as scratch:
         if not options.rebuild and (stored := store.find_whole(identity.id)):
             return stored
         display.phase("getting the packages' sources")
@@ -48,13 +51,37 @@ def build(recipe: Recipe, options: Options, store: Store, display: Display) -> M
 def parts(recipe: Recipe, options: Options, store: Store) -> list[str]:
     """The packages that `build` may have to compile, for a progress line."""
     others = [package.name for package in recipe.packages[1:]]
-    stored = store.having_torch(identify(recipe, offline=True).torch)
-    is_due = not stored or (options.rebuild and not others)
+    identity = identify(recipe, offline=True)
+    if not options.rebuild and store.find(identity.id):
+        return []
+    is_due = (options.rebuild and not others) or not store.having_torch(identity.torch)
     return ["torch", *others] if recipe.compiles_torch and is_due else others
 
 
 def must_compile_torch(recipe: Recipe, store: Store) -> bool:
     return recipe.compiles_torch and not store.having_torch(identify(recipe).torch)
+
+
+def _link_torch_alone(recipe: Recipe, torch_id: str, store: Store, display: Display) -> None:
+    """A pull can bring a build with packages, and not the build of its torch."""
+    with store.turn(torch_id, display.phase) as scratch:
+        stack = next(
+            (each for each in store.having_torch(torch_id) if store.is_intact(each.id)), None
+        )
+        if not stack or store.find(torch_id):
+            return
+        own = [each for each in stack.artifacts if each.name in ("torch", "libtorch")]
+        links = linked_into(scratch / "links", (each.path for each in own))
+        alone: dict[str, object] = {
+            "id": torch_id,
+            "plan": make_plan(recipe, torch_id, stack.plan.mode, stack.plan.jobs),
+            "artifacts": tuple(a.model_copy(update={"path": links / a.path.name}) for a in own),
+            "sources": tuple(pin for pin in stack.sources if pin.package == "torch"),
+            **dict.fromkeys(("usage", "last_run"), Usage(runs=0)),
+            "torch_build": None,
+            "package_builds": {},
+        }
+        store.add(stack.model_copy(update=alone), scratch)
 
 
 def _shared_torch(

@@ -11,7 +11,7 @@ from farm.build import compilation, records, toolchain
 from farm.build.identity import Identity
 from farm.build.importing import import_all
 from farm.build.planning import Options
-from farm.build.session import Session, start, turn
+from farm.build.session import Session, start
 from farm.build.sharding import compare_with_the_shares, forget_the_shares
 from farm.build.spreading import Linked, Team
 from farm.build.toolchain import Toolchain
@@ -29,7 +29,7 @@ def build_torch(
     recipe: Recipe, identity: Identity, options: Options, store: Store, display: Display
 ) -> Manifest:
     recipe = _alone(recipe)
-    with turn(store, identity.torch, display) as scratch:
+    with store.turn(identity.torch, display.phase) as scratch:
         if not options.rebuild and (stored := store.find_whole(identity.torch)):
             return stored
         _require_sound_if_given(recipe)

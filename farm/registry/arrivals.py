@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -56,9 +56,16 @@ class Arrivals:
             return True
         for path in filter(None, (self.nearby.get(digest), self.folder / digest)):
             if path.is_file() and sha256(path) == digest:
-                self.paths[digest] = path
+                self.paths[digest] = self._kept(path, digest)
                 return True
         return False
+
+    def _kept(self, path: Path, digest: str) -> Path:
+        """With a link of its own, it is still there if its build is removed meanwhile."""
+        with suppress(OSError):
+            (self.folder / digest).hardlink_to(path)
+            return self.folder / digest
+        return path
 
     def _download(self, blob: Blob, advance: Advance) -> None:
         with staged(self.folder / blob.sha256) as partial, partial.open("wb") as file:

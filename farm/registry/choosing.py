@@ -33,7 +33,7 @@ def for_boards(
 
 
 def _for_board(puller: Puller, resolver: Resolver, spec: Spec) -> list[str]:
-    """The build that `validate` would take, and the one that `install` would."""
+    """The build that `validate` would take, the one that `install` would, and the stored ones."""
     if spec.build:
         return [*filter(None, [puller.remote.find(spec.build)])]
     board, (builds, unreadable) = resolver.board(spec, None), puller.remote.survey
@@ -50,14 +50,22 @@ def _for_board(puller: Puller, resolver: Resolver, spec: Spec) -> list[str]:
         for build in _sound(puller, fit)
         if resolver.may_be_validated(build, puller.evidence(build.id), spec, board)
     )
-    return [fit[0].id, next(passed, fit[0].id)]
+    # Or the store would go on installing a build that has failed since.
+    stored = {build.id: build.files for build in resolver.builds()}
+    here = _sound(puller, [build for build in fit if stored.get(build.id) == build.files])
+    return [fit[0].id, next(passed, fit[0].id), *(build.id for build in here)]
 
 
 def for_index(puller: Puller, root: Path) -> list[str]:
-    """Those that it holds. Their files are taken from there."""
+    """Those that it holds, or held before they failed. Their files are taken from there."""
     files = index.files(root)
     puller.arrivals.nearby |= {file.sha256: file.path for file in files}
-    return builds_in(puller.remote.survey[0], files)
+    builds, unreadable = puller.remote.survey
+    for error in unreadable:
+        warnings.warn(error.message, stacklevel=1)
+    served = {f"failed/{file.sha256}" for file in files}
+    rebuilt = (build.id for build in builds if served & puller.remote.names(build.id))
+    return [*builds_in(builds, files), *rebuilt]
 
 
 def _sound(puller: Puller, builds: Sequence[Manifest]) -> Iterator[Manifest]:

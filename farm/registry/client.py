@@ -13,7 +13,7 @@ from farm.errors import ArtifactError, LabError
 from farm.files import CHUNK_BYTES
 from farm.model.repository import Repository
 from farm.model.value import Value
-from farm.registry.connection import Body, Connection
+from farm.registry.connection import BUSY, Body, Connection
 
 MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
 # A registry answers with an error if a tag has none of the types that are asked for.
@@ -48,7 +48,7 @@ class Client:
 
     def tags(self) -> list[str]:
         tags: list[str] = []
-        page = "tags/list"
+        page = "tags/list?n=1000"  # Amazon's registry allows no more.
         for _ in range(MAX_PAGES):
             with self._connection.ask("GET", page, allowed=[404]) as response:
                 if response.status == 404:  # Nothing has been pushed yet.
@@ -77,7 +77,9 @@ class Client:
 
     def put_manifest(self, tag: str, content: bytes) -> None:
         headers = {"Content-Type": MANIFEST_TYPE, "Content-Length": str(len(content))}
-        with self._connection.ask("PUT", f"manifests/{tag}", headers, lambda: [content]):
+        passing = 400, *BUSY  # A file that another push is sending again may seem to be missing.
+        path = f"manifests/{tag}"
+        with self._connection.ask("PUT", path, headers, lambda: [content], passing=passing):
             pass
 
     def read(self, blob: Blob) -> bytes:
@@ -108,7 +110,7 @@ class Client:
         place = self.begin_upload()
         place += f"{'&' if '?' in place else '?'}digest=sha256:{blob.sha256}"
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(blob.size)}
-        with self._connection.ask("PUT", place, headers, body):
+        with self._connection.ask("PUT", place, headers, body, passing=()):
             pass
 
     def _document(self, response: HTTPResponse) -> bytes:

@@ -1,8 +1,10 @@
 """Requests to one repository, with the login and the certificates that Docker would use."""
 
 import json
+import random
 import re
 import ssl
+import time
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +27,9 @@ UNREACHABLE = "registry-unreachable"
 FIRST_ANSWER_SECONDS = 10
 READ_SECONDS = 60
 WRITE_SECONDS = 600  # A registry may hash and move a whole upload before it answers.
+# Docker's registry answers 500 while another push is writing the same tag.
+BUSY = (429, 500, 502, 503, 504)
+PAUSES_SECONDS = (0.2, 1, 3)
 MAX_ANSWER_BYTES = 1 << 16
 
 Body = Callable[[], Iterable[bytes]]  # It is called again if a token has expired.
@@ -45,10 +50,14 @@ class Connection:
         headers: Mapping[str, str] | None = None,
         body: Body | None = None,
         allowed: Collection[int] = (),
+        passing: Collection[int] = BUSY,
     ) -> Iterator[HTTPResponse]:
-        """`path` starts at the repository. An error that is not `allowed` is raised."""
+        """`path` starts at the repository. An error that is not `allowed` is raised.
+
+        If the error is a `passing` one, the request is first sent again a few times.
+        """
         url = urljoin(f"{self._root}{self.repository.path}/", path)
-        is_ours = urlsplit(url)[:2] == urlsplit(self._root)[:2]
+        is_ours = _server_in(url) == _server_in(self._root)
 
         def send() -> HTTPResponse:
             asked = request.Request(url, body and body(), dict(headers or {}), method=method)
@@ -60,6 +69,11 @@ class Connection:
         if response.status == 401 and is_ours and response.url == url:
             self._log_in(response)
             response = send()
+        for pause in PAUSES_SECONDS:
+            if response.status in passing:
+                response.close()
+                time.sleep(pause * random.uniform(0.5, 1.5))
+                response = send()
         with response:
             if response.status >= 300 and response.status not in allowed:
                 raise self._refusal(response)
@@ -97,6 +111,7 @@ class Connection:
     def _open(self, asked: request.Request, seconds: float) -> HTTPResponse:
         try:
             self._require_private(asked.full_url)
+            asked.add_header("User-Agent", "jetson-farm")  # Some proxies turn Python's own away.
             response: HTTPResponse = self._opener.open(asked, timeout=seconds)
             return response
         except HTTPError as error:
@@ -178,7 +193,7 @@ class Connection:
             message = f"{repository.host} does not let {who} {doing} {repository.path} ({answer})."
             fix = f"Run `docker login {repository.host}`, as a user who may {doing} it."
             return LabError("registry-denied", message, fix)
-        if status == 429 or status >= 500:
+        if status in BUSY:
             return self._lost(f"it answered {answer}")
         fix = "Check that it is an OCI registry, and that it takes artifacts of this size."
         return LabError("registry-error", f"{repository} answered {answer}.", fix)
@@ -189,3 +204,8 @@ class Connection:
         if "CERTIFICATE_VERIFY_FAILED" in str(reason):
             fix = f"Put the certificate of its authority at {CERTIFICATES / host}/ca.crt."
         return LabError(UNREACHABLE, f"The registry {host} cannot be reached: {reason}.", fix)
+
+
+def _server_in(url: str) -> tuple[str, str]:
+    scheme, host = urlsplit(url)[:2]
+    return scheme, host.removesuffix(":443")

@@ -28,7 +28,7 @@ class Intake:
 
     def evidence(self, own: Mapping[str, Path]) -> Evidence:
         names, paths = self._names(own), self.arrivals.paths | dict(own)
-        ordered = (paths[digest] for digest in sorted(names, key=names.__getitem__))
+        ordered = map(paths.__getitem__, sorted(names, key=lambda d: results.place_of(names[d])))
         return results.summary_of(ordered, self.offer.build).evidence
 
     def store(self, blobs: Iterable[Blob], scratch: Path, is_new: bool) -> None:
@@ -40,6 +40,8 @@ class Intake:
                 case ["compiled", key, recipe, _]:
                     file = self.arrivals.link(blob, scratch / str(number))
                     compiled.add(self.into, self.offer.build, key, file, recipe)
+                case ["failed", digest]:
+                    results.note_failed_file(self.into, digest, self.offer.build.id)
         if is_new:
             self._add_build(scratch / "whole")
         else:
@@ -73,7 +75,7 @@ class Intake:
         names = self._names(own)
         theirs = {b.sha256: b for b in self.offer.beside("results") if b.sha256 not in own}
         new = {digest: self.arrivals.link(blob, scratch, digest) for digest, blob in theirs.items()}
-        for digest in sorted(own, key=names.__getitem__, reverse=True):
+        for digest in sorted(own, key=lambda each: results.place_of(names[each]), reverse=True):
             if own[digest].name != names[digest]:
                 own[digest].rename(folder / names[digest])
         failures = [digest for digest in new if ordering.has_failed(self._runs(new[digest]))]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from farm.build.identity import Identity, identify
 from farm.errors import LabError
@@ -21,19 +22,23 @@ class Lookup:
     def __init__(
         self, sharing: Sharing | None, store: Store, meter: Meter, tell: Callable[[Pulled], None]
     ) -> None:
-        self._puller = sharing and Puller(sharing, store, meter)
-        self._store, self._tell = store, tell
+        self._sharing, self._store, self._meter, self._tell = sharing, store, meter, tell
         self._origins: dict[str, str] = {}
+
+    @cached_property
+    def _puller(self) -> Puller:
+        assert self._sharing
+        return Puller(self._sharing, self._store, self._meter)
 
     def provide_named(self, prefixes: Iterable[str | None]) -> None:
         for prefix in filter(None, dict.fromkeys(prefixes)):
-            if self._puller and not self._store.ids(prefix):
+            if self._sharing and not self._store.ids(prefix):
                 with self._unless_unreachable():
-                    self._pull(self._puller, self._puller.remote.find(prefix))
+                    self._pull(self._puller.remote.find(prefix))
 
     def provide(self, what: Recipe | Manifest, specs: Iterable[Spec], rebuild: bool) -> None:
         """The build with all that was compiled for it, or else its torch."""
-        if rebuild or not (puller := self._puller):
+        if rebuild or not self._sharing:
             return
         needs_more = any(spec.has_requirements or spec.programs for spec in specs)
         known = identify(what) if isinstance(what, Recipe) else what
@@ -41,14 +46,14 @@ class Lookup:
         if build_id in self._origins or (self._store.find_whole(build_id) and not needs_more):
             return
         with self._unless_unreachable():
-            if puller.remote.find(build_id) == build_id:
-                if not stored or stored.files == puller.offer(build_id).build.files:
-                    self._pull(puller, build_id)
+            if self._puller.remote.find(build_id) == build_id:
+                if not stored or stored.files == self._puller.offer(build_id).build.files:
+                    self._pull(build_id)
             elif isinstance(known, Identity) and not self._store.having_torch(known.torch):
-                self._pull(puller, _with_torch(puller, known.torch))
+                self._pull(_with_torch(self._puller, known.torch))
 
     def has_torch(self, torch_id: str) -> bool:
-        if self._puller:
+        if self._sharing:
             with self._unless_unreachable():
                 return bool(_with_torch(self._puller, torch_id))
         return False
@@ -56,8 +61,8 @@ class Lookup:
     def with_origin(self, build: Manifest) -> Manifest:
         return build.model_copy(update={"origin": self._origins.get(build.id)})
 
-    def _pull(self, puller: Puller, build_id: str | None) -> None:
-        for pulled in puller.pull([build_id]) if build_id else ():
+    def _pull(self, build_id: str | None) -> None:
+        for pulled in self._puller.pull([build_id]) if build_id else ():
             if pulled.new:
                 self._origins[pulled.build] = f"{pulled.reference}@{pulled.digest}"
                 self._tell(pulled)
@@ -67,7 +72,7 @@ class Lookup:
         try:
             yield
         except LabError as error:
-            self._puller = None
+            self._sharing = None
             warnings.warn(f"{error.message} Going on without it. {error.fix}", stacklevel=1)
 
 

@@ -64,7 +64,12 @@ class Puller:
 
     def _has(self, offer: Offer) -> bool:
         """Whether the store has this build with the same files."""
-        stored = self._store.find(offer.build.id)
+        try:
+            stored = self._store.find(offer.build.id)
+        except InputError:
+            if not self._replace:
+                raise
+            stored = None
         if stored and stored.files != offer.build.files and not self._replace:
             raise InputError(
                 "other-files",
@@ -78,7 +83,8 @@ class Puller:
         own = stored_results(self._store, offer.build.id) if self._has(offer) else {}
         unknown = (each for each in offer.beside("results") if each.sha256 not in own)
         locked = (b for b in offer.beside("wheels") if not wheels.intact(self._store, b.sha256))
-        return [*offer.artifacts, *unknown, *locked, *self._wanted_of_the_compiled(offer)]
+        made = self._wanted_of_the_compiled(offer)
+        return [*offer.artifacts, *unknown, *locked, *made, *offer.beside("failed")]
 
     def _wanted_of_the_compiled(self, offer: Offer) -> Iterator[Blob]:
         """A store has one file for each key. The latest push decides which."""
@@ -94,8 +100,8 @@ class Puller:
                 warnings.warn(f"{message} {fix}", stacklevel=1)
 
     def _take(self, offer: Offer, blobs: Iterable[Blob]) -> Pulled:
-        build = self._store.use(offer.build)
-        with self._store.lock(build.id), self._store.scratch(build.id) as scratch:
+        build = offer.build
+        with self._store.turn(build.id, lambda text: warnings.warn(text, stacklevel=1)) as scratch:
             is_new = not self._has(offer)  # Another command may have built it meanwhile.
             Intake(offer, self.arrivals, self._store).store(blobs, scratch, is_new)
         reference = self.remote.reference(build.id)

@@ -1,9 +1,10 @@
 """Sends a stored build, and adds its results to those that the repository has."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from farm.errors import InputError
+from farm.errors import InputError, without_secrets
 from farm.files import sha256
 from farm.model.manifest import Manifest
 from farm.model.repository import Repository
@@ -33,13 +34,17 @@ class Pusher:
     ) -> None:
         self._client = Client(repository, writes=True)
         self._key, self._store, self._meter, self._replace = key, store, meter, replace
+        self._at_the_start = Remote(self._client)
         self._digests: dict[object, str] = {}
 
     def push(self, build: Manifest) -> Pushed:
-        self._listing(self._store.use(build))  # It refuses before anything is sent.
+        _require_no_secret(self._store.use(build))
+        listing = self._listing(self._at_the_start, build)  # It refuses before anything is sent.
         with self._store.lock(f"{build.id}.results"):  # A pull may be adding some.
             built, beside = dict(self._built(build)), dict(self._beside(build))
             held = {sha256(path) for path in results.files(self._store, build.id)}
+        for blob in _compiled_again(beside, listing):
+            del beside[blob]
         statement = Statement(build.id, tuple(built), tuple(beside))
         for name in statement.misplaced:
             message = f"Build {build.id} has the file {name!r}, whose name cannot be sent."
@@ -51,7 +56,7 @@ class Pusher:
         own = Signed(blob._replace(name=f"{blob.sha256[:12]}.dsse.json"), envelope, statement)
         sent = self._send(build, built | beside | {own.blob: content, Blob.of("", CONFIG): CONFIG})
 
-        listing = self._listing(build)  # Again, since the files may have taken an hour.
+        listing = self._listing(Remote(self._client), build)  # The files may have taken an hour.
         held |= {_slot(each) for each in beside}
         statements = [own, *(each for each in listing.statements if self._adds(each, held))]
         is_there = {each.blob for each in statements} == {each.blob for each in listing.statements}
@@ -64,11 +69,10 @@ class Pusher:
             changed=not digest,
         )
 
-    def _listing(self, build: Manifest) -> Listing:
-        remote = Remote(self._client)
+    def _listing(self, remote: Remote, build: Manifest) -> Listing:
         if self._replace:
             return Listing(build.id, None, (), remote.pushes(build.id), False)
-        listing = remote.listing(build.id)
+        listing = remote.listing(build.id, build.files)
         if listing.statements and listing.statements[0].statement.artifacts != build.files:
             raise InputError(
                 "other-files",
@@ -111,6 +115,9 @@ class Pusher:
                 named[f"wheels/{digest}/{path.name}"] = path
         for key, path in compiled.files(store, build).items():
             named[f"compiled/{key}/{compiled.recipe_of(path)}/{path.name}"] = path
+        for digest, build_id in results.failed_files(store).items():
+            if build_id == build.id:  # So an empty store can yank the files that it had before.
+                named[f"failed/{digest}"] = store.root / "failed" / digest
         return ((self._blob(name, path), path) for name, path in named.items())
 
     def _blob(self, name: str, path: Path) -> Blob:
@@ -146,7 +153,28 @@ class Pusher:
         return digest
 
 
+def _require_no_secret(build: Manifest) -> None:
+    """The first release left the passwords of URLs in its manifests."""
+    texts = (*build.plan.env.values(), *build.plan.pip_packages)
+    if any(without_secrets(text) != text for text in texts):
+        message = f"The manifest of build {build.id} has a URL with a login or a query."
+        raise InputError(
+            "bad-store", message, f"Remove that part from builds/{build.id}/{MANIFEST}."
+        )
+
+
+def _compiled_again(own: Iterable[Blob], listing: Listing) -> list[Blob]:
+    """The registry keeps its own, since the team's results are about those."""
+    theirs = {blob for each in listing.statements for blob in each.statement.beside}
+    names = {blob.name for blob in theirs if blob.name.startswith("compiled/")}
+    others = [blob for blob in own if blob.name in names and blob not in theirs]
+    for blob in others:
+        message = f"The registry keeps its own {Path(blob.name).name}, which is not this store's."
+        warnings.warn(f"{message} `farm push --replace` sends this one.", stacklevel=1)
+    return others
+
+
 def _slot(blob: Blob) -> str:
     """A store has one file for each key of `compiled`, and a later one replaces it."""
     kind, key, *_ = blob.name.split("/")
-    return key if kind == "compiled" else blob.sha256
+    return blob.sha256 if kind in ("results", "wheels") else key

@@ -7,7 +7,7 @@ and lists the tags that it has merged. A reader adds those that the tag ID does 
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -93,6 +93,10 @@ class Remote:
             raise InputError("ambiguous-build", message, "Give more of the id.")
         return next(iter(matches), None)
 
+    def names(self, build_id: str) -> set[str]:
+        artifact = self._artifact(build_id)
+        return {layer.blob.name for layer in artifact.layers} if artifact else set()
+
     def reference(self, build_id: str) -> str:
         return f"{self.client.repository}:{build_id}"
 
@@ -128,9 +132,11 @@ class Remote:
             raise self.refusal(build_id, f"it holds another build, {manifest.id!r}")
         return manifest, content
 
-    def listing(self, build_id: str) -> Listing:
+    def listing(self, build_id: str, files: Mapping[str, str] | None = None) -> Listing:
+        """If the tag ID is missing, it has the pushes of a build with these `files`."""
         main = self._artifact(build_id)
         statements = self._statements(build_id, main) if main else []
+        files = statements[0].statement.artifacts if main else files
         pushes, merged = self.pushes(build_id), _merged_into(main)
         is_merged = pushes <= merged
         while unread := sorted(pushes - merged):
@@ -138,7 +144,7 @@ class Remote:
             merged |= {unread[0], *_merged_into(other)}
             statements += self._statements(build_id, other) if other else []
         # A push that lost a race, or was replaced since, may be about other files.
-        same = (s for s in statements if s.statement.artifacts == statements[0].statement.artifacts)
+        same = (each for each in statements if each.statement.artifacts == files)
         unique = tuple({each.blob: each for each in same}.values())
         return Listing(build_id, main.sha256 if main else None, unique, pushes, is_merged)
 

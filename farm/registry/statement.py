@@ -21,6 +21,7 @@ _FILE = r"[\w][\w.+!~=, ()-]{0,239}"
 _BUILT = re.compile(rf"{re.escape(MANIFEST)}|{_FILE}\.(whl|tar\.gz)")
 _BESIDE = re.compile(
     rf"results/{_FILE}\.json|wheels/{ID}/{_FILE}\.whl|compiled/{ID}/{ID}/{_FILE}\.(whl|tar\.gz)"
+    rf"|failed/{ID}"
 )
 _DEFINITION = "predicate", "buildDefinition"
 _PARAMETERS = {"target", "platform", "jetpack", "cuda", "cuda_archs", "torch", "python", "packages"}
@@ -47,7 +48,7 @@ class _Document(Value):
 class Statement(NamedTuple):
     build: str
     built: tuple[Blob, ...]  # Its manifest and its artifacts.
-    beside: tuple[Blob, ...]  # Results, the wheels of their locks, and what was compiled for it.
+    beside: tuple[Blob, ...]  # Results, their locks' wheels, what was compiled, and failed files.
 
     @classmethod
     def parse(cls, content: bytes) -> "Statement":

@@ -5,11 +5,11 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from farm.errors import InputError
 from farm.files import sha256
@@ -70,6 +70,22 @@ class Store:
     def lock(self, build_id: str) -> FileLock:
         """Held by whoever makes or removes a build. The system frees it if its holder dies."""
         return FileLock(self.subfolder("locks") / f"{build_id}.lock")
+
+    @contextmanager
+    def turn(self, build_id: str, tell: Callable[[str], object]) -> Iterator[Path]:
+        """Waits for any other run of the same build, and yields a scratch folder."""
+        lock = self.lock(build_id)
+        hold(self.hold_path(build_id))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            tell(f"waiting for another run of build {build_id}")
+            lock.acquire()
+        try:
+            with self.scratch(build_id) as scratch:
+                yield scratch
+        finally:
+            lock.release()
 
     def hold_path(self, name: str) -> Path:
         return self.root / "locks" / f"{name}.hold"

@@ -63,7 +63,7 @@ def add(store: Store, build_id: str, result: Validation) -> Path:
     with store.lock(f"{build_id}.results"):
         name = result.started.astimezone(timezone.utc).strftime(NAME)
         for last in files(store, build_id)[-1:]:
-            name = max(name, name_after(last.name)) if _IS_NAME(last.name) else name
+            name = max(name, name_after(last.name), key=place_of)
         path = store.folder(build_id) / "results" / name
         write_whole(path, result.model_dump_json(indent=2) + "\n")
     return path
@@ -90,7 +90,11 @@ def remember_failure(store: Store, manifest: Manifest) -> None:
     """For a build that is about to be removed, so that `farm publish` can still yank its files."""
     if for_publishing(evidence(store, manifest)).failure:
         for artifact in manifest.artifacts:
-            write_whole(store.root / "failed" / artifact.sha256, manifest.id)
+            note_failed_file(store, artifact.sha256, manifest.id)
+
+
+def note_failed_file(store: Store, digest: str, build_id: str) -> None:
+    write_whole(store.root / "failed" / digest, build_id)
 
 
 def failed_files(store: Store) -> dict[str, str]:
@@ -145,7 +149,12 @@ def spare(store: Store, build: Manifest) -> list[Path]:
 def files(store: Store, build_id: str) -> list[Path]:
     """Oldest first."""
     paths = store.folder(build_id).glob("results/[!.]*.json")  # macOS adds the ._ files.
-    return sorted(paths, key=lambda path: (bool(_IS_NAME(path.name)), path.name))
+    return sorted(paths, key=lambda path: place_of(path.name))
+
+
+def place_of(name: str) -> tuple[bool, str]:
+    """A file that a person has named counts as older than all others."""
+    return bool(_IS_NAME(name)), name
 
 
 def _signature(store: Store, manifest: Manifest) -> str:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timezone
 from typing import Any
 
 from farm.audit import Contents, audit, sonames_to_probe
@@ -68,6 +69,7 @@ class BoardRun:
         self._learnt: dict[str, Any] = {}  # Fields of the result.
         self._uploaded = 0
         self._reached = False
+        self.had_the_board: datetime | None = None  # When it got the lock.
         self.bad_input: InputError | None = None
 
     def result(self) -> DeviceResult:
@@ -127,6 +129,7 @@ class BoardRun:
             facts = self._probe(shell)
             self._say("taking the lock")
             with locked(shell, job.wait, job.clean) as workspace:
+                self.had_the_board = datetime.now(timezone.utc)
                 if job.image:
                     judgement = self._validate_image(workspace, facts, job.image)
                 else:

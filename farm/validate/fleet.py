@@ -39,7 +39,9 @@ def validate(
 
     def run(device: Device) -> DeviceResult:
         result, is_trial = runs[device.name].result(), jobs[device.name].is_trial
-        _keep(resolver.store, Validation(started=started, devices=(result,), trial=is_trial))
+        # After a wait, another machine's run on this board may be older than this one.
+        began = runs[device.name].had_the_board or datetime.now(timezone.utc)
+        _keep(resolver.store, Validation(started=began, devices=(result,), trial=is_trial))
         return result
 
     with tempfile.TemporaryDirectory(prefix="farm-") as folder:

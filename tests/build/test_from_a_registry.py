@@ -1,12 +1,16 @@
 """`farm build` looks in the inventory's registry before it compiles."""
 
 import json
+import shutil
 
 import pytest
 
+from farm.files import linked_into
+from farm.store import Store
 from tests.build.conftest import Workshop
 from tests.support.registry import logged_in, make_keys, registry
 from tests.support.sshd import free_port
+from tests.validate.samples import manifest_of, tiny_wheel
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}
 
@@ -66,10 +70,30 @@ def test_a_build_with_a_package_takes_the_torch_and_compiles_the_rest(built, col
     assert colleague.stored() == [built.manifest["id"]]
 
 
+def test_torch_alone_is_taken_from_a_build_with_packages(built, pushed, colleague):
+    store, torch = Store(colleague.store), Store(built.store).get(built.manifest["id"])
+    with store.scratch("stack") as scratch:
+        links = linked_into(scratch / "links", (each.path for each in torch.artifacts))
+        files = [
+            each.model_copy(update={"path": links / each.path.name}) for each in torch.artifacts
+        ]
+        files += manifest_of("stack", tiny_wheel(scratch, "extra")).artifacts
+        files[-1] = files[-1].model_copy(update={"name": "extra"})
+        more = {"id": "stack", "torch_build": torch.id, "artifacts": tuple(files)}
+        store.add(torch.model_copy(update=more), scratch)
+    colleague.declare(registry=pushed[0]["registry"] + "/stacks")
+    assert colleague("push", "--key", pushed[0]["trust"].replace(".pub", ".key")).code == 0
+    shutil.rmtree(colleague.store)
+
+    assert colleague.build().json["id"] == torch.id
+    assert store.get(torch.id).files == torch.files and store.is_intact(torch.id)
+
+
 def test_an_unknown_key_stops_it_and_a_registry_that_is_down_does_not(colleague):
     colleague.declare(trust=str(make_keys(colleague.folder / "other")[1]))
     refused = colleague.build()
     assert (refused.code, refused.json["error"]["code"], colleague.stored()) == (1, "untrusted", [])
+    colleague.declare(trust="absent.pub")
     assert colleague.build("--rebuild").json["error"]["code"] == "no-engine"
 
     colleague.declare(registry=f"127.0.0.1:{free_port()}/builds")

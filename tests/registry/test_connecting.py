@@ -171,6 +171,12 @@ def test_a_redirect_gets_no_login_and_pages_of_tags_add_up(config):
         assert (client.read(BLOB), seen, client.tags()) == (b"hello", [None], ["a", "b"])
 
 
+def test_a_busy_registry_is_asked_again():
+    answers = iter([(200, {}, b""), (500, {}, b""), (200, {}, b'{"tags": ["a"]}')])
+    with answering(lambda _: next(answers)) as address:
+        assert Client(Repository(address, "it")).tags() == ["a"]
+
+
 def test_plain_http_is_for_loopback_only(monkeypatch):
     with answering(lambda _: (200, {}, b"{}")) as address:
         assert Client(Repository(address, "it")).tags() == []

@@ -46,5 +46,6 @@ def test_an_empty_store_installs_what_another_has_built_and_validated(team):
         assert not (theirs.store / "logs").exists()
 
         shutil.rmtree(theirs.store)
+        del theirs.env["PIP_NO_INDEX"], theirs.env["UV_OFFLINE"]  # It locks the requirements.
         (build,) = succeed(theirs, "build", "--all", "--json").json["builds"]
         assert build["origin"].startswith(team.repository)

@@ -149,8 +149,10 @@ def test_the_same_id_with_other_files_is_replaced_only_when_asked(team, theirs):
     assert (theirs.results(), theirs.state()) == (third.results(), "failed")
 
 
-def test_a_result_that_cannot_be_read_is_not_spread(team):
+def test_neither_a_password_nor_an_unreadable_result_is_spread(team):
     (ours,) = team.machines("ours")
+    ours.build(env={"MIRROR": "https://me:secret@example.com/"})
+    assert ours.refusal(*ours.pushing())[:2] == (2, "bad-store")
     ours.build()
     ours.record("failed").write_text("{")
     assert ours.refusal(*ours.pushing())[:2] == (2, "bad-store")

@@ -102,6 +102,56 @@ def test_only_a_newer_pass_clears_a_failure(team, hours_ago, after_a_wrong_date,
     assert ours.results() == theirs.results()
 
 
+def test_a_pass_on_one_machine_clears_no_failure_on_another_that_is_also_local(team):
+    ours, theirs = team.machines("ours", "theirs")
+    ours.build(verdict=None)
+    shutil.copytree(ours.store, theirs.store)
+    theirs.record("failed", hours_ago=2, host="local")
+    ours.record("passed", host="local")
+    ours.push()
+    theirs.pull()
+    assert theirs.state() == "failed"
+
+
+def test_a_result_that_a_person_has_named_stays_the_oldest(team):
+    ours, theirs = team.machines("ours", "theirs")
+    ours.build(verdict=None)
+    shutil.copytree(ours.store, theirs.store)
+    (oldest := theirs.record("passed", hours_ago=9)).rename(oldest.with_name("before.json"))
+    theirs.record("passed", hours_ago=5)
+    ours.record("failed")
+    ours.push()
+    theirs.pull()
+    assert theirs.state() == "failed"
+
+
+def test_each_side_keeps_its_own_compiled_wheel_unless_it_is_to_be_replaced(team):
+    ours, theirs, third = team.machines("ours", "theirs", "third")
+    build = ours.build()
+    shutil.copytree(ours.store, theirs.store)
+    for machine in (ours, theirs):
+        wheel = tiny_wheel(machine.folder, "evdev", source=f"# {machine.folder}")
+        compiled.add(Store(machine.store), build, "c0ffee", wheel, "abc")
+    ours.push()
+    assert "The registry keeps its own evdev" in theirs(*theirs.pushing()).err
+    assert "The store keeps its own evdev" in theirs(*theirs.pulling()).err
+    third.pull()
+    assert third.contents() == ours.contents() != theirs.contents()
+    theirs.pull("--replace")
+    assert theirs.contents() == ours.contents()
+
+
+def test_a_build_whose_tag_is_gone_can_be_pushed_with_other_files(team):
+    ours, theirs = team.machines("ours", "theirs")
+    ours.build()
+    ours.push()
+    shutil.rmtree(next(team.storage.glob(f"*/*/v2/*/{team.path}/_manifests/tags/aa11")))
+    ours.build()
+    ours.push()
+    theirs.pull()
+    assert theirs.contents() == ours.contents()
+
+
 def test_a_store_keeps_its_own_order_when_its_clock_goes_back(team):
     ours, theirs = team.machines("ours", "theirs")
     ours.build(verdict=None)
@@ -156,12 +206,20 @@ def test_a_board_gets_the_newest_build_and_the_one_that_it_would_install(team):
     assert every.json["error"]["message"].endswith("has no build for old.")
     assert Store(theirs.store).ids() == ["passed", "pinned", "untried"]
 
+    ours.record("failed", "passed")
+    ours.push("--build", "passed")
+    theirs.pull("--host", "rover")
+    assert (theirs.state("passed"), theirs.state("older")) == ("failed", "passed")
 
-def test_an_empty_store_can_yank_what_has_failed_since_it_was_published(team):
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_an_empty_store_can_yank_what_has_failed_since_it_was_published(team, is_rebuilt):
     ours, theirs = team.machines("ours", "theirs")
     build, index = ours.build(days_old=1), team.folder / "index"
     assert ours("publish", index, "--no-dependencies").code == 0
     ours.record("failed")
+    if is_rebuilt:
+        ours.build(verdict=None)
     ours.push()
     theirs.pull("--index", index)
     assert team.requests("GET", f"blobs/sha256:{build.wheels[0].sha256}") == 0
