@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from datetime import datetime, timezone
 
 import pytest
 
@@ -136,6 +137,20 @@ def test_a_trial_is_on_record_and_a_report_that_cannot_be_written_loses_nothing(
     assert (code, board["verdict"], kept(lab)) == (1, "failed", ["board"])
     assert "test_it" in (lab.folder / "r.html").read_text()
     assert lab.farm("builds", build.id, "--json").json["validation"]["state"] == "unvalidated"
+
+
+@pytest.mark.full
+def test_a_run_that_has_waited_is_dated_when_it_got_the_board(lab, build):
+    stuck = Stuck(lab.folder)
+    first = lab.start(test=stuck.source)
+    stuck.pids()
+    queued = lab.start(test=stuck.source, options=["--wait", 200])
+    assert next(line for line in queued.stderr if "taking the lock" in line)
+    freed = datetime.now(timezone.utc)
+    stuck.let_go()
+    assert finish(first)[0] == finish(queued)[0] == 0
+    later, earlier = (run["started"] for run in lab.farm("history", "--json").json["runs"])
+    assert earlier < freed.strftime("%FT%T.%fZ") < later
 
 
 @pytest.mark.full
