@@ -46,12 +46,8 @@ def command(
     """
     declared, store = declared_sharing(inventory), Store(store_path)
     repository, key = repository_of(named, declared), private_key(key_file)
-    signer = fingerprint(key.public_key())
-    if (
-        declared
-        and declared.repository == repository
-        and signer not in trusted_keys(declared.trust)
-    ):
+    trust = declared.trust if declared and declared.repository == repository else ()
+    if trust and fingerprint(key.public_key()) not in trusted_keys(trust):
         message = f"The inventory does not trust {key_file}, so nobody could pull what it signs."
         raise InputError("bad-key", message, "Add its public key to `trust`, or give another key.")
     if only_check:

@@ -23,9 +23,8 @@ def merged(stores: Sequence[Names], runs: Mapping[str, Sequence[Run]], now: floa
         later = (name_after(names[each]) for each in doubtful)
         names[failure] = max((names[failure], *later), key=place_of)
     unique: dict[str, str] = {}
-    for digest in sorted(
-        names, key=lambda each: (place_of(names[each]), has_failed(runs[each]), each)
-    ):
+    places = [(place_of(name), has_failed(runs[digest]), digest) for digest, name in names.items()]
+    for *_, digest in sorted(places):
         name = names[digest]
         while name in unique:
             name = name_after(name)

@@ -30,7 +30,6 @@ FILE_TYPE = "application/octet-stream"
 TITLE = "org.opencontainers.image.title"
 MERGED = "jetson-farm.merged"
 CONFIG = b"{}"
-PUSH_AGAIN = "Find out who changed it. `farm push --replace` puts a sound build in its place."
 
 
 class _Layer(Value):
@@ -153,7 +152,8 @@ class Remote:
         return frozenset(match[1] for match in matches if match)
 
     def refusal(self, build_id: str, reason: str, code: str = "untrusted") -> ArtifactError:
-        return ArtifactError(code, f"{self.reference(build_id)} is refused: {reason}.", PUSH_AGAIN)
+        fix = "Find out who changed it, and push a sound build in its place with --replace."
+        return ArtifactError(code, f"{self.reference(build_id)} is refused: {reason}.", fix)
 
     def _artifact(self, tag: str) -> _Artifact | None:
         if tag not in self._artifacts:

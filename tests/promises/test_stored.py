@@ -9,6 +9,7 @@ import pytest
 from farm.store import Store, results
 from tests.release.making import PYTHON
 from tests.support.command import Farm
+from tests.support.registry import make_keys, registry
 from tests.support.sshd import Sshd, write_inventory
 
 # With the release's own helpers. The failure is the earlier of two results, and is cleared.
@@ -66,6 +67,18 @@ def both(lab, *arguments):
 )
 def test_json_and_exit_codes(lab, arguments):
     assert all(both(lab, *arguments))
+
+
+def test_its_builds_go_through_a_registry_as_they_are(lab, tmp_path):
+    (_, today), colleague, (key, public) = lab, Farm(tmp_path), make_keys(tmp_path / "team")
+    with registry(tmp_path / "registry") as address:
+        pushed = today("push", f"{address}/old", "--key", key, "--json").json["pushed"]
+        builds = (f"--build={each['build']}" for each in pushed)
+        assert colleague("pull", f"{address}/old", "--trust", public, *builds).code == 0
+    listed = (
+        farm("builds", "--json").out.replace(str(farm.store), "") for farm in (today, colleague)
+    )
+    assert len(set(listed)) == 1 and len(pushed) == 4
 
 
 def test_its_inventory_and_catalog_folders(lab, released):
