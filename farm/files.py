@@ -13,6 +13,7 @@ from farm.errors import InputError, LabError
 from farm.paths import cache_dir
 
 CHUNK_BYTES = 1 << 20
+_digests: dict[tuple[int, ...], str] = {}
 
 
 def sha256(path: Path) -> str:
@@ -21,6 +22,15 @@ def sha256(path: Path) -> str:
         while chunk := file.read(CHUNK_BYTES):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def sha256_once(path: Path) -> str:
+    """A file and its hard links are read again only after a change."""
+    facts = path.stat()
+    file = facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    if file not in _digests:
+        _digests[file] = sha256(path)
+    return _digests[file]
 
 
 @contextmanager
@@ -43,12 +53,14 @@ def linked_into(folder: Path, files: Iterable[Path]) -> Path:
     return folder
 
 
-def link(file: Path, folder: Path) -> None:
+def link(file: Path, folder: Path, name: str | None = None) -> Path:
     """It is copied only from another disk."""
+    path = folder / (name or file.name)
     try:
-        os.link(file, folder / file.name)
+        os.link(file, path)
     except OSError:
-        shutil.copy2(file, folder)
+        shutil.copy2(file, path)
+    return path
 
 
 def write_whole(path: Path, text: str) -> None:

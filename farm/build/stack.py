@@ -65,10 +65,8 @@ def must_compile_torch(recipe: Recipe, store: Store) -> bool:
 def _link_torch_alone(recipe: Recipe, torch_id: str, store: Store, display: Display) -> None:
     """A pull can bring a build with packages, and not the build of its torch."""
     with store.turn(torch_id, display.phase) as scratch:
-        stack = next(
-            (each for each in store.having_torch(torch_id) if store.is_intact(each.id)), None
-        )
-        if not stack or store.find(torch_id):
+        stack = None if store.find(torch_id) else _first_intact(store.having_torch(torch_id), store)
+        if not stack:
             return
         own = [each for each in stack.artifacts if each.name in ("torch", "libtorch")]
         links = linked_into(scratch / "links", (each.path for each in own))
@@ -89,15 +87,18 @@ def _shared_torch(
 ) -> Manifest:
     """From any build that has it. Others may share it, so only damage has it compiled again."""
     having = store.having_torch(identity.torch)
-    for build in sorted(having, key=lambda build: build.id != identity.torch):
-        if store.is_intact(store.use(build).id):
-            return build
+    if build := _first_intact(sorted(having, key=lambda each: each.id != identity.torch), store):
+        return build
     if recipe.torch_build:
         message = f"The files of build {identity.torch} are missing, or not those that were built."
         raise InputError("damaged-build", message, "Run its `farm build` with --rebuild.")
     return build_torch(
         recipe, identity, replace(options, rebuild=options.rebuild or bool(having)), store, display
     )
+
+
+def _first_intact(builds: Sequence[Manifest], store: Store) -> Manifest | None:
+    return next((build for build in builds if store.is_intact(store.use(build).id)), None)
 
 
 class _Stack:

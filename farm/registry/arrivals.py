@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from farm.files import sha256, staged
+from farm.files import link, sha256, staged
 from farm.paths import cache_dir
 from farm.registry.client import Advance, Blob, Client
 from farm.registry.transfers import Meter, transfer
@@ -36,13 +36,8 @@ class Arrivals:
         transfer(missing, self._download, self._meter, label)
 
     def link(self, blob: Blob, folder: Path, name: str | None = None) -> Path:
-        path = folder / (name or Path(blob.name).name)
         folder.mkdir(parents=True, exist_ok=True)
-        try:
-            path.hardlink_to(self.paths[blob.sha256])
-        except OSError:
-            shutil.copyfile(self.paths[blob.sha256], path)
-        return path
+        return link(self.paths[blob.sha256], folder, name or Path(blob.name).name)
 
     def clear(self) -> None:
         """What another pull has left is kept for it."""

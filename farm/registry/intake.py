@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from farm.files import sha256
 from farm.model.evidence import Evidence
 from farm.registry import ordering
 from farm.registry.arrivals import Arrivals
@@ -13,11 +12,6 @@ from farm.registry.client import Blob
 from farm.registry.trust import Offer
 from farm.store import Store, compiled, packages, results, wheels
 from farm.store.builds import MANIFEST
-
-
-def stored_results(store: Store, build_id: str) -> dict[str, Path]:
-    """By their sha256, since their names can change."""
-    return {sha256(path): path for path in results.files(store, build_id)}
 
 
 @dataclass
@@ -46,7 +40,7 @@ class Intake:
             self._add_build(scratch / "whole")
         else:
             self._mend_build(scratch)
-            with self.into.lock(f"{self.offer.build.id}.results"):
+            with results.lock(self.into, self.offer.build.id):
                 self._add_results(scratch)
         self._add_packages()
 
@@ -71,7 +65,7 @@ class Intake:
 
     def _add_results(self, scratch: Path) -> None:
         (folder := self._folder / "results").mkdir(exist_ok=True)
-        own = stored_results(self.into, self.offer.build.id)
+        own = results.by_sha256(self.into, self.offer.build.id)
         names = self._names(own)
         theirs = {b.sha256: b for b in self.offer.beside("results") if b.sha256 not in own}
         new = {digest: self.arrivals.link(blob, scratch, digest) for digest, blob in theirs.items()}

@@ -3,13 +3,11 @@
 from pathlib import Path
 
 from farm.errors import InputError, without_secrets
-from farm.files import sha256
+from farm.files import sha256_once
 from farm.model.manifest import Manifest
 from farm.registry.client import Blob
 from farm.store import Store, compiled, results, wheels
 from farm.store.builds import MANIFEST
-
-_digests: dict[tuple[int, int, int], str] = {}
 
 
 def built(store: Store, build: Manifest) -> dict[Blob, Path]:
@@ -48,8 +46,4 @@ def beside(store: Store, build: Manifest) -> dict[Blob, Path]:
 
 
 def _blob(name: str, path: Path) -> Blob:
-    """Builds share their torch as hard links, so it is hashed once."""
-    facts = path.stat()
-    if (file := (facts.st_dev, facts.st_ino, facts.st_mtime_ns)) not in _digests:
-        _digests[file] = sha256(path)
-    return Blob(name, _digests[file], facts.st_size)
+    return Blob(name, sha256_once(path), path.stat().st_size)

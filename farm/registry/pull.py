@@ -4,18 +4,18 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from farm.errors import InputError
-from farm.files import sha256
+from farm.files import sha256_once
 from farm.model.evidence import Evidence
 from farm.model.repository import Sharing
 from farm.model.value import Value
 from farm.registry.arrivals import Arrivals
 from farm.registry.client import Blob, Client
-from farm.registry.intake import Intake, stored_results
+from farm.registry.intake import Intake
 from farm.registry.remote import Remote
 from farm.registry.signing import trusted_keys
 from farm.registry.transfers import Meter
 from farm.registry.trust import Offer, offer_of
-from farm.store import Store, compiled, wheels
+from farm.store import Store, compiled, results, wheels
 
 
 class Pulled(Value):
@@ -44,7 +44,7 @@ class Puller:
         with self.arrivals.turn():
             stored = self._store.find(build_id)
             is_same = stored and stored.files == offer.build.files
-            own = stored_results(self._store, build_id) if is_same else {}
+            own = results.by_sha256(self._store, build_id) if is_same else {}
             unknown = (each for each in offer.beside("results") if each.sha256 not in own)
             self.arrivals.fetch(unknown, f"Reading the results of {build_id}")
             return Intake(offer, self.arrivals, self._store).evidence(own)
@@ -80,7 +80,7 @@ class Puller:
         return bool(stored and stored.files == offer.build.files)
 
     def _wanted(self, offer: Offer) -> list[Blob]:
-        own = stored_results(self._store, offer.build.id) if self._has(offer) else {}
+        own = results.by_sha256(self._store, offer.build.id) if self._has(offer) else {}
         unknown = (each for each in offer.beside("results") if each.sha256 not in own)
         locked = (b for b in offer.beside("wheels") if not wheels.intact(self._store, b.sha256))
         made = self._wanted_of_the_compiled(offer)
@@ -91,7 +91,7 @@ class Puller:
         own = compiled.files(self._store, offer.build)
         theirs = {blob.name.split("/")[1]: blob for blob in reversed(offer.beside("compiled"))}
         for key, blob in theirs.items():
-            is_other = key in own and sha256(own[key]) != blob.sha256
+            is_other = key in own and sha256_once(own[key]) != blob.sha256
             if key not in own or (is_other and self._replace):
                 yield blob
             elif is_other:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from farm.errors import InputError
-from farm.files import sha256
 from farm.model.manifest import Manifest
 from farm.model.repository import Repository
 from farm.model.value import Value
@@ -39,9 +38,9 @@ class Pusher:
     def push(self, build: Manifest) -> Pushed:
         built = outgoing.built(self._store, self._store.use(build))
         listing = self._listing(self._at_the_start, build)  # It refuses before anything is sent.
-        with self._store.lock(f"{build.id}.results"):  # A pull may be adding some.
+        with results.lock(self._store, build.id):  # A pull may be adding some.
             beside = outgoing.beside(self._store, build)
-            held = {sha256(path) for path in results.files(self._store, build.id)}
+            held = set(results.by_sha256(self._store, build.id))
         for blob in _compiled_again(beside, listing):
             del beside[blob]
         own, content = self._signed(Statement(build.id, tuple(built), tuple(beside)), build)

@@ -4,16 +4,14 @@
 """
 
 import shutil
-from functools import cache
 from pathlib import Path
 
-from farm.files import linked_into, sha256, staged
+from farm.files import linked_into, sha256, sha256_once, staged
 from farm.model.environment import Environment
 from farm.model.manifest import Manifest
 from farm.store.builds import Store
 
 RECORD = "record"  # The wheel's sha256, and the hash of the recipe that it was compiled by.
-_sha256 = cache(lambda path, _: sha256(path))
 
 
 def folder(store: Store, build: Manifest) -> Path:
@@ -33,7 +31,7 @@ def files(store: Store, build: Manifest, pattern: str = "[!.]*.*") -> dict[str, 
 
 def is_intact(file: Path) -> bool:
     """A damaged one is as good as none, since it can be compiled again."""
-    return _record(file)[:1] == [_sha256(file, file.stat().st_mtime_ns)]
+    return _record(file)[:1] == [sha256_once(file)]
 
 
 def outdate(store: Store, environment: Environment) -> bool:

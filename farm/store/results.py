@@ -14,7 +14,9 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Literal
 
-from farm.files import write_whole
+from filelock import FileLock
+
+from farm.files import sha256_once, write_whole
 from farm.model.evidence import RULE, Evidence
 from farm.model.manifest import Manifest
 from farm.model.result import SCHEMA, DeviceResult, Validation, Verdict
@@ -59,8 +61,13 @@ def save(store: Store, validation: Validation) -> list[Path]:
     return paths
 
 
+def lock(store: Store, build_id: str) -> FileLock:
+    """Held by whoever adds results, or must see all of those that are being added."""
+    return store.lock(f"{build_id}.results")
+
+
 def add(store: Store, build_id: str, result: Validation) -> Path:
-    with store.lock(f"{build_id}.results"):
+    with lock(store, build_id):
         name = result.started.astimezone(timezone.utc).strftime(NAME)
         for last in files(store, build_id)[-1:]:
             name = max(name, name_after(last.name), key=place_of)
@@ -150,6 +157,11 @@ def files(store: Store, build_id: str) -> list[Path]:
     """Oldest first."""
     paths = store.folder(build_id).glob("results/[!.]*.json")  # macOS adds the ._ files.
     return sorted(paths, key=lambda path: place_of(path.name))
+
+
+def by_sha256(store: Store, build_id: str) -> dict[str, Path]:
+    """A pull can change their names."""
+    return {sha256_once(path): path for path in files(store, build_id)}
 
 
 def place_of(name: str) -> tuple[bool, str]:
